@@ -9,6 +9,9 @@ from pagewalk.harvest.tick import tick
 def handler(invocation: Invocation, event: Event) -> dict[str, int]:
     found = tick(invocation.backend)
     count(invocation.stack, SourcesOverdue=found.overdue)
+    for problem in found.unreadable:
+        count(invocation.stack, Faults=1)
+        logger().error("Passed over", cause=problem)
     if found.lag:
         seconds(invocation.stack, DeliveryLag=found.lag)
     logger().info("Tick", nudges=found.nudges, overdue=found.overdue)

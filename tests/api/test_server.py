@@ -100,7 +100,7 @@ def test_deleting_a_source_mid_run_leaves_nothing(rest, backend, serve):
         until(lambda: api.calls)
         assert (rest("DELETE", path).json, rest("GET", path + "/runs").status) == (True, 404)
         release.set()
-        until(lambda: not list(state.load_all(backend.table)))
+        until(lambda: not list(backend.table.list(state.GROUP)))
     assert [*backend.blobs.list(""), *(home / "secrets").glob("*.json")] == []
 
 

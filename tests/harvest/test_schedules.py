@@ -52,6 +52,6 @@ def test_a_follower_runs_after_its_parent_unless_that_failed(engine):
 
 def test_a_source_that_nobody_takes_up_is_overdue(engine):
     engine.save(scheduled({"every": "PT1M"}))
-    assert tick(engine.backend) == (1, 0, 0)
+    assert tick(engine.backend) == (1, 0, 0, [])
     engine.clock.sleep(1000)
-    assert tick(engine.backend) == (1, 1, 0)
+    assert tick(engine.backend) == (1, 1, 0, [])

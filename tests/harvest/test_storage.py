@@ -5,9 +5,8 @@ import time
 import pyarrow.parquet as pq
 import pytest
 
-from pagewalk.backends.ports import Write
 from pagewalk.dataset import keys, read
-from pagewalk.errors import Conflict, NotFound, PagewalkError, Refused
+from pagewalk.errors import Conflict, NotFound, Refused
 from pagewalk.harvest import runs, state
 from pagewalk.harvest.deliveries import Delivery
 from pagewalk.harvest.upload import upload
@@ -65,16 +64,8 @@ def test_deleting_a_source_in_mid_run_leaves_nothing(engine, tmp_path):
     engine.api.answer = answer
     with pytest.raises(Conflict, match="deleted"):
         engine.run(manifest)
-    assert list(engine.backend.blobs.list("")) == list(state.load_all(engine.backend.table)) == []
+    assert list(engine.backend.blobs.list("")) == list(engine.backend.table.list(state.GROUP)) == []
     assert not list(tmp_path.glob("home/secrets/*.json"))
-
-
-def test_state_from_a_newer_release_is_refused_by_name(engine):
-    publish(engine, 1)
-    newer = engine.state().model_copy(update={"format": state.FORMAT + 1})
-    engine.backend.table.write(Write(state.GROUP, newer.id, newer.model_dump_json()))
-    with pytest.raises(PagewalkError, match="newer Pagewalk"):
-        engine.state()
 
 
 def test_a_file_replaces_its_own_rows_and_a_refused_one_changes_nothing(engine):

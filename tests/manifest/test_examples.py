@@ -14,6 +14,7 @@ from pagewalk.manifest import loading
 from pagewalk.manifest.checks import warnings
 from pagewalk.manifest.data_fair import Config
 from pagewalk.manifest.descriptions import DESCRIPTIONS
+from pagewalk.manifest.digest import digest
 from pagewalk.manifest.schedule import describe, next_time
 from pagewalk.manifest.schema import manifest_schema
 from pagewalk.manifest.source import Source
@@ -127,7 +128,7 @@ def loads(value):
         return False
     for draft in drafts:
         stored = Source.model_validate_json(draft.source.model_dump_json())
-        assert stored.manifest.digest() == draft.source.manifest.digest()
+        assert digest(stored.manifest) == digest(draft.source.manifest)
         assert loading.secret_routes(stored).keys() == stored.needed_secrets()
         assert all(isinstance(text, str) for text in (*warnings(stored.manifest), *stored.parents))
         if stored.schedule:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from pagewalk.manifest.digest import digest
 from pagewalk.manifest.loading import read_manifest
 
 URL = "https://api.example.com/x"
@@ -127,11 +128,11 @@ def test_replacement_names_groups_as_java_does():
 
 
 def test_digest_follows_what_shapes_the_walk():
-    plain = read().digest()
+    plain = digest(read())
     tuned = {"budget": {"callsPerDay": 1}, "sweep": {"allowEmpty": True}, "paging": {"maxPages": 1, "concurrency": 2}}
-    assert read({"timeout": 5, "method": "get"}, name="other", description="d", **tuned).digest() == plain
+    assert digest(read({"timeout": 5, "method": "get"}, name="other", description="d", **tuned)) == plain
     changed = [read({"params": "a=1"}), read(id="id"), read(fields=[{"name": "a"}]), read(paging={"size": 2})]
-    assert len({plain, *(manifest.digest() for manifest in changed)}) == 5
+    assert len({plain, *map(digest, changed)}) == 5
 
 
 def test_a_copy_forgets_what_was_cached():

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pagewalk.errors import Refused
+from pagewalk.manifest.digest import digest
 from pagewalk.manifest.loading import check_secrets, read_secrets, read_source, read_sources, secret_routes
 from pagewalk.manifest.source import Source
 
@@ -47,7 +48,7 @@ def test_the_deepest_manifest_survives_storage():
         body = json.loads("[" * depth + "]" * depth)
         return {"name": "s", "request": {"url": API, "method": "POST", "body": body}}
 
-    assert Source.model_validate_json(read_source(nested(62)).source.model_dump_json()).manifest.digest()
+    assert digest(Source.model_validate_json(read_source(nested(62)).source.model_dump_json()).manifest)
     with pytest.raises(Refused, match="64 deep"):
         read_source(nested(63))
 

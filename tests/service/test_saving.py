@@ -62,7 +62,7 @@ def test_of_many_concurrent_creations_one_takes_the_name_and_no_other_leaves_a_s
     with ThreadPoolExecutor(8) as pool:
         (winner,) = [number for number in pool.map(create, range(8)) if number is not None]
     assert secrets_of(backend) == {"k": f"key {winner}"}
-    assert len(secret_files(backend)) == len(list(state.load_all(backend.table))) == 1
+    assert len(secret_files(backend)) == len(list(backend.table.list(state.GROUP))) == 1
 
 
 def test_a_creation_that_loses_at_the_last_moment_leaves_no_secret(backend):

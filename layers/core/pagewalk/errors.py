@@ -34,6 +34,14 @@ class Conflict(PagewalkError):
     """Someone else got there first: the name is taken, or the source is already running."""
 
 
+class Unreadable(PagewalkError):
+    """A source's stored state is damaged, or is of a newer format. No other source is affected."""
+
+
+class Damaged(Unreadable):
+    """No release can read it."""
+
+
 class TooLarge(PagewalkError):
     """A stated limit was passed while running; the dataset stays as it was."""
 

@@ -77,10 +77,15 @@ def list_sources(as_json: bool) -> None:
         show_table(["name", "records", "last run", "next run", "destinations"], map(_row, found))
     else:
         say("There are no sources yet. `pagewalk init URL` drafts one, and `pagewalk run FILE` saves and runs it.")
+    for source in found:
+        if source["status"]["error"]:
+            say(f"Error: {source['status']['error']}")
 
 
 def _row(source: Json) -> list[str]:
     status = source["status"]
+    if status["error"]:
+        return [source["name"], "", "cannot be read", "", ""]
     latest = status["run"] or status["lastRun"]
     behind = sum(each["status"] != "current" for each in status["destinations"])
     return [

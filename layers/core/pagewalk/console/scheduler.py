@@ -26,6 +26,7 @@ class Scheduler:
         self._stopped = Event()
         self._poller = Thread(target=self._poll, daemon=True)
         self._busy: set[Job] = set()
+        self._said: set[str] = set()
 
     def __enter__(self) -> Self:
         self._poller.start()
@@ -38,7 +39,7 @@ class Scheduler:
     def _poll(self) -> None:
         while not self._stopped.wait(POLL_SECONDS):
             try:
-                for nudge in owed(self._backend, self._backend.clock.now()):
+                for nudge in owed(self._backend, self._backend.clock.now(), self._say_once):
                     if (job := (nudge.source, nudge.destination)) not in self._busy and len(self._busy) < MAX_JOBS:
                         self._busy.add(job)
                         Thread(target=self._do, args=(job,), daemon=True).start()
@@ -56,6 +57,11 @@ class Scheduler:
             self._survive(error)
         finally:
             self._busy.discard(job)
+
+    def _say_once(self, problem: str) -> None:
+        if problem not in self._said:
+            self._said.add(problem)
+            self._say(f"Error: {problem}")
 
     def _survive(self, error: Exception) -> None:
         self._say(f"Error: {describe(error)}")

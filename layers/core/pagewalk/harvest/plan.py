@@ -16,6 +16,7 @@ from pagewalk.dataset.scratch import Scratch
 from pagewalk.errors import CallFailed
 from pagewalk.harvest import limits, sources
 from pagewalk.harvest import state as states
+from pagewalk.manifest.digest import digest
 from pagewalk.manifest.model import Expand, Manifest
 from pagewalk.manifest.paths import compile_path
 from pagewalk.manifest.placeholders import placeholders_in
@@ -74,7 +75,7 @@ def make(scratch: Scratch, key: str, manifest: Manifest, head: states.Head) -> t
     Gone items come first, then unfinished ones, then the longest waiting. An item that is stuck waits like a
     finished one, or it could spend every run's budget.
     """
-    memories, digest = recall(scratch.backend, head.memories), manifest.digest(with_items=False)
+    memories, settings = recall(scratch.backend, head.memories), digest(manifest, with_items=False)
     readers = [compile_path(path) for path in _item_paths(manifest)]
     only_changed = bool(manifest.for_each and manifest.for_each.only_changed)
     order: list[tuple[tuple[int, bool, int], int]] = []
@@ -83,7 +84,7 @@ def make(scratch: Scratch, key: str, manifest: Manifest, head: states.Head) -> t
         for count, (item, value) in enumerate(items(scratch.backend, manifest), 1):
             limits.check_items(count)
             memory = memories.pop(item, None) or Memory(item=item)
-            basis, content = _hash([digest, [read_from(value) for read_from in readers]]), _hash(value)
+            basis, content = _hash([settings, [read_from(value) for read_from in readers]]), _hash(value)
             # One that is unfinished is then tried again last, which keeps the run from passing for complete.
             had_turn = has_rounds(manifest) and 0 < head.round == memory.round
             if memory.basis != basis:  # the request or the rows may differ, so only a full walk from the start will do

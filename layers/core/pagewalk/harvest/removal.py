@@ -6,7 +6,7 @@ from itertools import islice
 
 from pagewalk.backends.ports import Backend, Stale, Write
 from pagewalk.dataset import keys, versions
-from pagewalk.errors import NotFound
+from pagewalk.errors import Damaged, NotFound
 from pagewalk.harvest import sources, vault
 from pagewalk.harvest import state as states
 from pagewalk.harvest.report import reports_group
@@ -33,9 +33,19 @@ def remove(backend: Backend, source_id: str, allow: Callable[[Source], Sequence[
         links = [Write(sources.followers_group(parent), state.id, None) for parent in source.parents]
         return [Write(sources.GROUP, source_id, None), Write(sources.NAMES, source.name, None), *links, *allow(source)]
 
-    state = states.change(backend, source_id, bury)
+    state = states.change(backend, source_id, bury, _blank_if_damaged(backend, source_id))
     if not purge(backend, state, backend.clock.now() + INLINE_SECONDS if backend.kind == "aws" else None):
         nudge(backend, state)
+
+
+def _blank_if_damaged(backend: Backend, source_id: str) -> State | None:
+    """Deleting is the way out for a source whose state cannot be read."""
+    if item := backend.table.get(states.GROUP, source_id):
+        try:
+            states.from_item(item)
+        except Damaged:
+            return State(id=source_id, name=sources.get(backend.table, source_id).source.name, revision=item.revision)
+    return None
 
 
 def purge(backend: Backend, state: State, deadline: float | None) -> bool:

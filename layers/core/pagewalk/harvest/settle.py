@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset import keys, versions
-from pagewalk.errors import NotFound
+from pagewalk.errors import NotFound, Unreadable
 from pagewalk.harvest import sources
 from pagewalk.harvest import state as states
 from pagewalk.harvest.cleanup import clean
@@ -60,5 +60,5 @@ def _wake_followers(backend: Backend, name: str) -> None:
     for follower in sources.followers(backend.table, name):
         schedule = follower.source.schedule
         if follower.source.enabled and isinstance(schedule, After) and schedule.after == name:
-            with suppress(NotFound):
+            with suppress(NotFound, Unreadable):
                 nudge(backend, states.change(backend, follower.id, wake))

@@ -1,21 +1,21 @@
 """A source's state: one document, changed only by compare-and-set, that says all that is owed to the source."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from random import random
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from pagewalk.backends.ports import Backend, Item, Stale, Table, Write
-from pagewalk.errors import Conflict, NotFound, PagewalkError
+from pagewalk.errors import Conflict, Damaged, NotFound, Unreadable
 from pagewalk.harvest.deliveries import Delivery
 from pagewalk.harvest.lease import Lease
 from pagewalk.harvest.progress import Run
 from pagewalk.harvest.report import Report
 from pagewalk.manifest.dates import iso
 
-FORMAT = 1
+FORMAT = 2  # format 1 is read as it is: 2 only adds members and words that its readers do not know
 GROUP = "state"
 MAX_ATTEMPTS = 50
 
@@ -30,6 +30,13 @@ class Head(BaseModel):
     ledger: str | None = None  # for each row: its hash, when it was last seen, whether its removal is held
     memories: str | None = None  # for each item: its offset and unfinished walk
     round: int = 0  # the run that began a pass over the items which a later run is to finish
+
+
+class Label(BaseModel):
+    """What every format has, so that any release can say whose state it cannot read."""
+
+    format: int = FORMAT
+    name: str = ""
 
 
 class State(BaseModel):
@@ -93,21 +100,40 @@ def earliest(*times: float | None) -> float | None:
 
 
 def from_item(item: Item) -> State:
-    state = State.model_validate_json(item.doc)
-    if state.format > FORMAT:
-        raise PagewalkError(f"{state.name} was stored by a newer Pagewalk (format {state.format}). Upgrade this one.")
-    state.revision = item.revision
+    """Raises Unreadable."""
+    label = Label()
+    try:
+        label = Label.model_validate_json(item.doc)
+        state = State.model_validate_json(item.doc) if label.format <= FORMAT else None
+    except ValidationError:
+        raise Damaged(
+            f"The stored state of {label.name or 'a source'} (id {item.key}) is damaged, so it cannot run. "
+            "Restore the table from a backup, or delete the source and save it again."
+        ) from None
+    if state is None:
+        raise Unreadable(
+            f"{label.name or 'A source'} (id {item.key}) was stored by a newer Pagewalk, in format {label.format}. "
+            f"This one reads up to format {FORMAT}: upgrade it."
+        )
+    state.format, state.revision = FORMAT, item.revision
     return state
+
+
+def from_items(items: Iterable[Item]) -> tuple[list[State], dict[str, str]]:
+    """The states that can be read and, by id, what is wrong with each of the others."""
+    found, unreadable = [], {}
+    for item in items:
+        try:
+            found.append(from_item(item))
+        except Unreadable as error:
+            unreadable[item.key] = str(error)
+    return found, unreadable
 
 
 def load(table: Table, source_id: str) -> State:
     if item := table.get(GROUP, source_id):
         return from_item(item)
     raise NotFound("There is no such source.")
-
-
-def load_all(table: Table) -> Iterator[State]:
-    return map(from_item, table.list(GROUP))
 
 
 def change(

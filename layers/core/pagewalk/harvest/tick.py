@@ -1,10 +1,10 @@
 """Finds what is owed from the table's index of due times, so its cost follows the sources that are due."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from pagewalk.backends.ports import Backend, Nudge
-from pagewalk.harvest.state import State, from_item
+from pagewalk.harvest.state import State, from_items
 
 OVERDUE = 900
 HORIZON = 60  # the time between ticks
@@ -16,21 +16,26 @@ class Tick(NamedTuple):
     nudges: int
     overdue: int  # sources that should have been taken up long ago
     lag: float  # of the furthest behind of the destinations that are due, which shows even if no sender runs
+    unreadable: list[str]  # what is wrong with each source that was passed over
 
 
 def tick(backend: Backend, horizon: float = HORIZON) -> Tick:
     now = backend.clock.now()
-    due = [from_item(item) for item in backend.table.due(now + horizon)]
+    due, unreadable = from_items(backend.table.due(now + horizon))
     nudges = [each for state in due for each in _nudges(state, now, now + horizon)]
     backend.signals.nudge(nudges)
     overdue = sum((state.harvest_due() or now) < now - OVERDUE for state in due)
     lags = [state.deliveries[key].lag(now) for state in due for key in state.deliveries_due()]
-    return Tick(len(nudges), overdue, max(lags, default=0))
+    return Tick(len(nudges), overdue, max(lags, default=0), list(unreadable.values()))
 
 
-def owed(backend: Backend, until: float) -> list[Nudge]:
+def owed(backend: Backend, until: float, tell: Callable[[str], object] = lambda problem: None) -> list[Nudge]:
+    """`tell` is given what is wrong with each source that is passed over."""
     now = backend.clock.now()
-    return [each for item in backend.table.due(until) for each in _nudges(from_item(item), now, until)]
+    due, unreadable = from_items(backend.table.due(until))
+    for problem in unreadable.values():
+        tell(problem)
+    return [each for state in due for each in _nudges(state, now, until)]
 
 
 def nudge(backend: Backend, state: State, hops: int = 0) -> None:

@@ -17,6 +17,7 @@ from pagewalk.harvest.plan import Entry, Memory
 from pagewalk.harvest.progress import Progress, Track
 from pagewalk.harvest.state import State
 from pagewalk.manifest import checks
+from pagewalk.manifest.digest import digest
 from pagewalk.manifest.model import Manifest
 from pagewalk.rows.mapper import Batch, Mapper
 from pagewalk.walk.position import Walk
@@ -44,7 +45,7 @@ class Work:
         self.run = run
         self.report = run.report
         self._folder = keys.work(hold.state.id, run.number)
-        self.progress = run.progress if run.progress and run.progress.digest == manifest.digest() else self._begin()
+        self.progress = run.progress if run.progress and run.progress.digest == digest(manifest) else self._begin()
         self.marks = Series(hold.scratch, f"{self._folder}marks/", hold.fence, self.progress.staged.mark_files)
         self.values = Series(hold.scratch, f"{self._folder}values/", hold.fence, self.progress.staged.value_files)
         self._outcomes = Series(hold.scratch, f"{self._folder}outcomes/", hold.fence, self.progress.outcomes)
@@ -168,7 +169,7 @@ class Work:
         key = f"{self._folder}plan-{hold.fence}"
         size, items = plan.make(hold.scratch, key, self.manifest, head)
         return Progress(
-            digest=self.manifest.digest(),
+            digest=digest(self.manifest),
             plan=key,
             plan_size=size,
             items=items,

@@ -1,7 +1,5 @@
 """The manifest. Each key is checked here on its own; checks.py has the rules that span keys."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -224,17 +222,6 @@ class Manifest(Model):
         """Everything in the request and its auth that is filled in, by its key's path."""
         for key, part in (("request", self.request), ("auth", self.auth)):
             yield from ((f"{key}.{path}", value) for path, value in (part.templates() if part else ()))
-
-    def digest(self, with_items: bool = True) -> str:
-        """Changes when a walk would fetch or publish something else."""
-        aside: Any = {
-            **dict.fromkeys(("name", "description", "version", "budget", "sweep"), True),
-            "paging": {"max_pages", "concurrency"},
-            "request": {"timeout"},
-            "for_each": set() if with_items else {"values"},
-        }
-        text = json.dumps(self.model_dump(mode="json", exclude=aside), sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()[:32]
 
     @cached_property
     def _placeholder_names(self) -> set[str]:

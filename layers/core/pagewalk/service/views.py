@@ -6,6 +6,7 @@ from typing import Any, cast
 from typing_extensions import TypedDict
 
 from pagewalk.backends.ports import Backend
+from pagewalk.errors import Unreadable
 from pagewalk.harvest import meter, sources, state
 from pagewalk.harvest.report import Report
 from pagewalk.harvest.sources import Stored
@@ -30,6 +31,9 @@ class Budget(TypedDict):
     windows: list[Window]
 
 
+NO_BUDGET = Budget(key=None, maxCallsPerRun=None, callsPerMinute=None, windows=[])
+
+
 class Status(TypedDict):
     records: int
     held: int
@@ -38,6 +42,7 @@ class Status(TypedDict):
     nextRun: str | None
     budget: Budget
     destinations: list[Json]
+    error: str | None  # why the rest is blank: the source's state cannot be read
 
 
 class SourceView(TypedDict):
@@ -59,24 +64,28 @@ class SourceView(TypedDict):
 
 
 def view(backend: Backend, stored: Stored) -> SourceView:
-    return _view(backend, stored, state.load(backend.table, stored.id))
+    try:
+        return _view(backend, stored, state.load(backend.table, stored.id))
+    except Unreadable as error:
+        return _view(backend, stored, State(id=stored.id, name=""), str(error))
 
 
 def every(backend: Backend) -> list[SourceView]:
     """By name."""
     found = sorted(sources.every(backend.table), key=lambda stored: stored.source.name)
-    states = {each.id: each for each in state.load_all(backend.table)}
+    readable, errors = state.from_items(backend.table.list(state.GROUP))
+    states = {each.id: each for each in readable} | {key: State(id=key, name="") for key in errors}
     present = [stored for stored in found if stored.id in states]
     # Each counted budget is a read of its own, and API Gateway waits only 29 seconds.
     with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(lambda stored: _view(backend, stored, states[stored.id]), present))
+        return list(pool.map(lambda stored: _view(backend, stored, states[stored.id], errors.get(stored.id)), present))
 
 
 def budget(backend: Backend, stored: Stored) -> Budget:
     return cast(Budget, meter.usage(backend, stored))
 
 
-def _view(backend: Backend, stored: Stored, current: State) -> SourceView:
+def _view(backend: Backend, stored: Stored, current: State, error: str | None = None) -> SourceView:
     source = stored.source
     status = Status(
         records=current.head.records,
@@ -84,10 +93,11 @@ def _view(backend: Backend, stored: Stored, current: State) -> SourceView:
         lastRun=current.last,
         run=current.run.report if current.run else None,
         nextRun=None if current.next_run is None else iso(current.next_run),
-        budget=budget(backend, stored),
+        budget=NO_BUDGET if error else budget(backend, stored),  # a newer release's manifest may not be readable
         destinations=current.destinations(),
+        error=error,
     )
-    names = sorted({*stored.secret_names, *(source.needed_secrets() if source.secrets_arn else ())})
+    names = sorted({*stored.secret_names, *(source.needed_secrets() if source.secrets_arn and not error else ())})
     members = source.model_dump(mode="json", by_alias=True)
     return cast(
         SourceView, {"id": stored.id, "revision": stored.revision, **members, "secretNames": names, "status": status}

@@ -135,4 +135,8 @@ def _time(seconds: float) -> dict[str, str]:
 
 
 def _item(item: Mapping[str, Any]) -> Item:
-    return Item(item["pk"]["S"], item["sk"]["S"], zlib.decompress(item["doc"]["B"]).decode(), item["revision"]["S"])
+    try:
+        doc = zlib.decompress(item["doc"]["B"]).decode()
+    except (KeyError, ValueError, zlib.error):
+        doc = ""  # its reader says that it is damaged, and the items after it are still listed
+    return Item(item["pk"]["S"], item["sk"]["S"], doc, item["revision"]["S"])

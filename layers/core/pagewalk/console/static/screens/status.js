@@ -49,7 +49,8 @@ export const FACTS = {
   Destinations: lag,
 };
 
-function lastRun({ status: { run, lastRun } }) {
+function lastRun({ status: { run, lastRun, error } }) {
+  if (error) return [badge("bad", "Cannot be read"), detail(error)];
   if (run) return [verdict(run), detail(`${count(run.fetched)} fetched`)];
   if (!lastRun) return none("Never");
   return [verdict(lastRun), lastRun.reason !== "end" && detail(reason(lastRun)), detail(when(lastRun.finished))];
