@@ -69,7 +69,7 @@ def test_no_estimate_without_a_total(engine):
         (paged(paging={"size": 50}), pages_of(numbered(95)), "warning: The server caps the size"),
         (paged(), pages_of(numbered(15) * 2), "warning: Ids repeat"),
         (single(records="r"), lambda call: {"r": numbered(2), "next": "?p=2"}, "warning: The reply has a next link"),
-        (single(records="r"), lambda call: {"r": numbered(2), "has_more": True}, "'has_more' that there is more"),
+        (single(records="r"), lambda call: {"r": numbered(2), "has_more": True}, "has_more that there are more"),
         (paged(id="typo"), pages_of(numbered(95)), "error: 20 of 20 records have no id"),
         (paged(fields=[{"name": "typo"}]), pages_of(numbered(95)), "check their paths: typo"),
         (paged(fields=[{"name": "title", "type": "INT"}]), pages_of(numbered(95)), "'title' dropped 20"),

@@ -9,6 +9,7 @@ from strawberry import relay
 
 from pagewalk.errors import CallFailed
 from pagewalk.service.draft import draft
+from pagewalk.service.draft.paging import OFFSET_NAMES
 from pagewalk.service.draft.probe import MAX_CALLS
 from tests.support.api import Answer, numbered
 from tests.support.engine import URL, expect
@@ -163,6 +164,77 @@ def test_an_api_without_paging(engine):
     drafted, report = harvest(engine, URL)
     assert drafted.manifest["paging"] == {"mode": "none"}
     expect(report, status="complete", records=25)
+
+
+@pytest.mark.parametrize("name", OFFSET_NAMES)
+def test_a_round_list_is_probed_under_every_usual_offset_name(engine, name):
+    def answer(call):
+        return Answer({}, 400) if call.query.keys() - {name} else window(numbered(230), call.query.get(name), 100)[0]
+
+    engine.api.answer = answer
+    expect(harvest(engine, URL)[1], status="complete", records=230)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda call: numbered(min(int(call.query.get("limit", 100)), 150)),
+        lambda call: {"results": numbered(7), **({"total": 90} if call.query else {})},
+        lambda call: numbered(7, 1 if "page" in call.query else 0),
+        lambda call: Answer({}, 429, {"Retry-After": 600}) if call.query else numbered(100),
+    ],
+    ids=["a longer reply", "a total", "an unseen record", "a round list that could not be probed"],
+)
+def test_what_only_a_probe_saw_keeps_runs_partial(engine, answer):
+    engine.api.answer = answer
+    drafted, report = harvest(engine, URL)
+    assert drafted.manifest["paging"]["resultCap"] == report.records
+    expect(report, status="partial", reason="result_cap")
+
+
+def test_a_round_list_that_is_whole_runs_complete(engine):
+    engine.api.answer = lambda call: numbered(300)
+    expect(harvest(engine, URL)[1], status="complete", calls=1, records=300)
+
+
+@pytest.mark.parametrize(
+    "quote",
+    [
+        lambda n, time: {"symbol": f"S{n}", "as_of": time},
+        lambda n, time: {"quote": {"symbol": f"S{n}", "price": n * time % 97}, "as_of": f"T{time // 2}"},
+        lambda n, time: {"uuid": f"{time}-{n}", "symbol": f"S{n}"},
+    ],
+    ids=["a clock", "a slow clock and a price", "an id made for each reply"],
+)
+@pytest.mark.parametrize("growth", [0, 1])
+def test_a_record_that_only_changed_is_not_a_new_one(engine, quote, growth):
+    def answer(call):
+        time = len(engine.api.calls)
+        return [quote(n, time) for n in range(47 + growth * time)]
+
+    engine.api.answer = answer
+    drafted, report = harvest(engine, URL)
+    assert (drafted.manifest["paging"], drafted.manifest.get("id")) == ({"mode": "none"}, None)
+    expect(report, status="complete", calls=1)
+
+
+def test_pages_of_the_same_places_in_other_years_are_new_records(engine):
+    panel = [{"place": place, "year": year} for year in range(2000, 2004) for place in "abcdefghij"]
+    engine.api.answer = lambda call: bare_pages(panel, call)
+    expect(harvest(engine, URL)[1], status="complete", records=40)
+
+
+def test_an_api_that_samples_at_random_gets_no_paging(engine):
+    engine.api.answer = lambda call: numbered(10, len(engine.api.calls) * 10)
+    expect(harvest(engine, URL)[1], status="partial", calls=1)
+
+
+@pytest.mark.parametrize(
+    "total", [{"estimatedTotalHits": 20}, {"total": {"value": 20, "relation": "gte"}}], ids=["estimate", "bound"]
+)
+def test_an_inexact_total_does_not_end_the_drafted_walk(engine, total):
+    engine.api.answer = lambda call: {"hits": window(numbered(35), call.query.get("offset"))[0], "offset": 0, **total}
+    expect(harvest(engine, URL)[1], status="complete", records=35)
 
 
 def test_an_api_that_asks_for_a_long_wait_still_gets_a_draft(engine):

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from pagewalk.dataset.scratch import Scratch
-from pagewalk.harvest import lane, limits
+from pagewalk.harvest import limits
+from pagewalk.rows import shape
 from tests.support.api import numbered
 from tests.support.engine import URL, expect, single
 
@@ -55,6 +56,6 @@ def test_a_page_taken_in_slices_gives_the_same_dataset(engine, monkeypatch, iden
     engine.api.answer = lambda call: [{"id": n % 5 or None, "n": n % 2 or n / 2} for n in range(11)]
     manifest = single() if identified else {"name": "s", "request": {"url": URL}}
     whole = engine.run(manifest)
-    monkeypatch.setattr(lane, "SLICE", 2)
+    monkeypatch.setattr(shape, "SLICE", 2)
     expect(engine.run(manifest | {"name": "sliced"}), **whole.model_dump(exclude={"source", "run", "started"}))
     assert engine.rows("sliced") == engine.rows()

@@ -267,7 +267,7 @@ class TestSavedCursor:
 def test_a_repeat_on_a_runs_first_call_is_passed_over(engine, mode):
     manifest = paged(mode, {"resume": True, "maxPages": 1})
     del manifest["id"]
-    engine.api.answer = pages_of(records := numbered(15))
+    engine.api.answer = pages_of(records := numbered(15), total=False)
     engine.run(manifest)
     records[:0] = numbered(10, 100)
     manifest["paging"]["maxPages"] = 0

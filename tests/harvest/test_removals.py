@@ -9,7 +9,7 @@ DAY = 86400
 
 
 def breaking(records, page, reply):
-    honest = pages_of(records)
+    honest = pages_of(records, total=False)
     return lambda call: reply if call.query["page"] == str(page) else honest(call)
 
 

@@ -27,6 +27,14 @@ def harvest(tmp_path):
     return run
 
 
+def test_census_population(harvest):
+    table = [["NAME", "GEO_ID", "P1_001N", "state", "county"], ["North County", "0500000US01001", "58805", "01", "001"]]
+    rows, _ = harvest("census-population.json", lambda call: table)
+    assert rows == {
+        "01:001": {"_id": "01:001", "population": 58805, "NAME": "North County", "state": "01", "county": "001"}
+    }
+
+
 def test_github_issues_and_their_comments(harvest):
     def answer(call):
         if call.path.endswith("/comments"):

@@ -1,4 +1,5 @@
 from pagewalk.manifest.loading import read_source
+from pagewalk.rows.items import find_records
 from pagewalk.rows.mapper import Mapper, Scope
 
 
@@ -7,8 +8,16 @@ def manifest(**keys):
     return read_source({"name": "s", **feed, **keys}).source.manifest
 
 
-def mapped(items, scope=None, **keys):
-    return Mapper(manifest(**keys)).map(items, scope or Scope())
+def feed(mapper, data, scope=None):
+    """The tally of a reply, with its rows."""
+    rows = []
+    tally = mapper.map(find_records(mapper._manifest, data).records, scope or Scope(), rows.extend)
+    tally.rows = rows
+    return tally
+
+
+def mapped(data, scope=None, **keys):
+    return feed(Mapper(manifest(**keys)), data, scope)
 
 
 def by_id(batch):

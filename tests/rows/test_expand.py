@@ -1,3 +1,5 @@
+import pytest
+
 from tests.rows.mapping import by_id, mapped
 
 PARENT = {"id": "id", "fields": [{"name": "id"}]}
@@ -37,8 +39,9 @@ def test_an_inferred_column_gives_way_to_a_declared_one():
     assert by_id(batch) == {"1:0": {"id": 1, "sku_": "parent", "sku": "item"}}
 
 
-def test_a_list_cut_short_replaces_nothing():
-    orders = [{"id": n, "l": [{"sku": "x"}], "more": more} for n, more in enumerate([True, False])]
+@pytest.mark.parametrize("flags", [(True, False), ("True", "false"), ("1", "0"), (1, None)])
+def test_a_list_cut_short_replaces_nothing(flags):
+    orders = [{"id": n, "l": [{"sku": "x"}], "more": more} for n, more in enumerate(flags)]
     batch = mapped(orders, expand={"path": "l", "hasMorePath": "more", "fields": SKU}, **PARENT)
     assert [(row_id, whole) for _, row_id, _, whole in batch.rows] == [("0:0", False), ("1:0", True)]
     assert batch.cut_short

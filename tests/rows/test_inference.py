@@ -9,7 +9,7 @@ from pagewalk.errors import Refused, TooLarge
 from pagewalk.rows.columns import Column
 from pagewalk.rows.files import kinds
 from pagewalk.rows.mapper import Mapper, Scope
-from tests.rows.mapping import manifest, mapped
+from tests.rows.mapping import feed, manifest, mapped
 
 NESTED = {"a": {"b": {"c": 1, "d": {"e": 2}}}, "tags": ["x"], "none": None, "blank": "", "bare": {}}
 
@@ -28,7 +28,7 @@ def test_flatten(how, values):
 
 def test_columns_come_in_the_order_seen():
     mapper = Mapper(manifest())
-    mapper.map([{"z": 1, "_id": 2, "none": None}, {"a": 1}], Scope())
+    feed(mapper, [{"z": 1, "_id": 2, "none": None}, {"a": 1}], Scope())
     assert [column.name for column in mapper.columns] == ["z", "_id_", "none", "a"]
 
 
@@ -50,10 +50,10 @@ def test_the_type_is_the_same_in_any_order_and_across_runs(values, kind):
         columns = []
         for value in order:
             mapper = Mapper(manifest(), [Column.model_validate_json(column.model_dump_json()) for column in columns])
-            mapper.map([{"v": value}], Scope())
+            feed(mapper, [{"v": value}], Scope())
             columns = mapper.columns
         at_once = Mapper(manifest())
-        at_once.map([{"v": value} for value in order], Scope())
+        feed(at_once, [{"v": value} for value in order], Scope())
         assert columns[0].type == at_once.columns[0].type == kind
 
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from pagewalk.errors import Refused, TooLarge
 from pagewalk.rows import ids
-from pagewalk.rows.items import NoRecords, find_items
+from pagewalk.rows.items import NoRecords, find_records
 from pagewalk.rows.mapper import Mapper, Scope
-from tests.rows.mapping import by_id, manifest, mapped
+from tests.rows.mapping import by_id, feed, manifest, mapped
 
 TITLE = [{"name": "title", "mandatory": True}]
 
@@ -29,7 +29,7 @@ TITLE = [{"name": "title", "mandatory": True}]
     ],
 )
 def test_what_the_records_path_finds(records, data, items, warns):
-    found = find_items(manifest(records=records), data)
+    found = find_records(manifest(records=records), data)
     assert (found.items, bool(found.warning)) == (items, warns)
 
 
@@ -38,7 +38,7 @@ def test_what_the_records_path_finds(records, data, items, warns):
 )
 def test_a_wrong_records_path_names_what_is_there(data, named):
     with pytest.raises(NoRecords, match=f"'results'.*{named}"):
-        find_items(manifest(records="results"), data)
+        find_records(manifest(records="results"), data)
 
 
 def test_ids():
@@ -62,7 +62,7 @@ def test_the_later_wins_and_a_record_without_a_mandatory_field_keeps_its_row():
 
 def test_without_an_id_identical_rows_are_all_kept_across_pages():
     mapper, scope = Mapper(manifest(fields=TITLE)), Scope()
-    keys = [key for noise in (1, 2) for key in mapper.map([{"title": "a", "noise": noise}], scope).keys]
+    keys = [key for noise in (1, 2) for key in feed(mapper, [{"title": "a", "noise": noise}], scope).keys]
     assert len(set(keys)) == 2
     assert mapped([{"title": "a"}] * 2, fields=TITLE).keys == keys
 
@@ -122,7 +122,7 @@ def test_names_that_differ_in_case_are_stored_apart_and_stay_so():
     stored = {column.name: column.stored for column in first.columns}
     assert stored == {"Name": "Name", "name": "name_2", "_OP": "_OP_2"}
     later = Mapper(manifest(id="id", fields=[{"name": "name"}, {"name": "Name"}]), first.columns)
-    assert by_id(later.map([{"id": 1, "name": "a", "Name": "b"}], Scope())) == {"1": {"name_2": "a", "Name": "b"}}
+    assert by_id(feed(later, [{"id": 1, "name": "a", "Name": "b"}], Scope())) == {"1": {"name_2": "a", "Name": "b"}}
 
 
 def test_a_field_named_like_the_row_id_is_published_beside_it():

@@ -85,7 +85,7 @@ def paged(mode="page", paging=None, **rest):
     return single(**{"request": {"url": URL + query}, "paging": paging, "records": "results", **rest})
 
 
-def pages_of(records, size=10):
+def pages_of(records, size=10, total=True):
     """An honest API that answers in every paging mode."""
 
     def answer(call):
@@ -95,7 +95,8 @@ def pages_of(records, size=10):
         )
         following = start + size if start + size < len(records) else None
         link = following and f"?cursor={following}"
-        return {"results": records[start : start + size], "total": len(records), "next": following, "link": link}
+        reply = {"results": records[start : start + size], "next": following, "link": link}
+        return reply | {"total": len(records)} if total else reply
 
     return answer
 

@@ -42,8 +42,7 @@ def cursor(value):
 
 CASES = {
     "one call": ({}, [(0, 30)], "end"),
-    "one call that admits to more": ({}, [(0, 30, {"has_more": True})], "stalled"),
-    "one call short of its total": ({}, [(0, 30, total(31))], "count_mismatch"),
+    "pages short of their total": (PAGE, [(0, 10, total(31)), (10, 0, total(31))], "count_mismatch"),
     "an empty page": (PAGE, [(0, 10), (10, 0)], "end"),
     "a short page needs confirming": (PAGE, [(0, 10), (10, 4)], None),
     "a trusted short page": (PAGE | {"trustShortPage": True}, [(0, 10), (10, 4)], "end"),

@@ -46,6 +46,14 @@ class TooLarge(PagewalkError):
     """A stated limit was passed while running; the dataset stays as it was."""
 
 
+class FieldLost(PagewalkError):
+    """A run would blank what the manifest no longer finds in the records; the dataset stays as it was."""
+
+
+class NoParent(PagewalkError):
+    """The source that forEach reads has no dataset."""
+
+
 class CallFailed(PagewalkError):
     """A call gave no usable reply. `passing` says that the same call may work later."""
 

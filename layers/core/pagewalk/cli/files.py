@@ -63,6 +63,7 @@ def source_for(target: Target, file_or_name: str, secrets_file: Path | None) -> 
                 # A manifest or a config is only part of a source: the schedule and the destinations stay.
                 source = stored | {key: given for key, given in source.items() if given}
                 source["enabled"] = value.get("enabled", stored["enabled"])
+                source["trustEnd"] = False  # a catalog URL's, which the manifest replaces
             source["id"] = stored["id"]
     elif stored := target.find(file_or_name):
         source = stored

@@ -14,10 +14,6 @@ EXIT_CODES = {"complete": 0, "partial": 3, "failed": 1}
 def summary(report: Json) -> str:
     changes = ", ".join(f"{report[kind]:,} {kind}" for kind in ("added", "updated", "unchanged", "removed"))
     lines = [f"Warning: {warning}" for warning in report["warnings"]]
-    if report["skipped"]:
-        lines.append(f"Skipped {count(report['skipped'], 'record')} without an id or a mandatory field.")
-    if dropped := ", ".join(f"{field} ({number:,})" for field, number in report["dropped"].items()):
-        lines.append(f"Dropped values that do not fit their type: {dropped}.")
     lines.append(
         f"Fetched {count(report['fetched'], 'record')} in {count(report['calls'], 'call')}: {changes}. "
         f"The dataset has {count(report['records'], 'record')}."

@@ -19,7 +19,7 @@ from pagewalk.cli.target import json_option, open_source, open_target, stack_opt
 @click.command()
 @click.argument("file_or_name", metavar="FILE|NAME")
 @files.secrets_option
-@click.option("--force", is_flag=True, help="Carry out removals that would be held back.")
+@click.option("--force", is_flag=True, help="Carry out held removals, and publish even if a field is no longer found.")
 @json_option
 @stack_option
 def run(file_or_name: str, secrets: Path | None, force: bool, as_json: bool) -> None:

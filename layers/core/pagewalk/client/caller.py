@@ -132,6 +132,9 @@ class Caller:
             raise CallFailed(f"The API answered {status}, which paging.endStatus lists as the end.", status)
         if status in REDIRECTS and not self._request.follow_redirects:
             raise CallFailed(f"The API answered {status}, a redirect, and request.followRedirects is false.", status)
+        if status == 202 and not self._holds_a_list(response.body):
+            said = self.redactor.excerpt(response.body)
+            raise Busy(f"{who} answered 202, with no list of records yet. {said}", status, retry_after(response, now))
         good = 200 <= status < 300
         try:
             data = read_json(response.body) if good or b"THROTTLED" in response.body else None
@@ -148,3 +151,10 @@ class Caller:
             said = reported if isinstance(reported, str) else json.dumps(reported, ensure_ascii=False, default=str)
             raise CallFailed(f"The API reported an error at {path}: {self.redactor.excerpt(said)}", status)
         return data
+
+    def _holds_a_list(self, body: bytes) -> bool:
+        try:
+            data = read_json(body)
+        except ValueError:
+            return False
+        return type(compile_path(self._manifest.records_in(data))(data)) is list

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
+from urllib.parse import unquote_plus
 
 import link_header  # type: ignore[import-untyped]
 from pydantic import BaseModel
@@ -12,6 +13,7 @@ from pagewalk.client.redirects import resolve
 from pagewalk.client.wire import HttpRequest
 from pagewalk.errors import CallFailed
 from pagewalk.manifest.paths import compile_path, header_name
+from pagewalk.walk.signs import Signs
 
 
 class ShownRequest(BaseModel, frozen=True):
@@ -39,15 +41,23 @@ class Reply:
     token: Literal["new", "cached"] | None = None
     masked: bool = False  # the API echoed a secret in `data`
 
+    def read(self, path: str | None) -> Any:
+        """The value at a path of `paging`, which may name a header."""
+        if not path:
+            return None
+        header = header_name(path)
+        return self.headers.get(header) if header else compile_path(path)(self.data)
+
+    def signs(self, records: str, length: int) -> Signs:
+        """`records` is the path of its list, which has this length."""
+        sent = f"{unquote_plus(self.request.url)} {self.request.body or ''}"
+        return Signs(self.data, self.headers, records, length, sent)
+
 
 def next_link(reply: Reply, next_path: str | None) -> str | None:
     """The absolute address of the following page. Raises CallFailed if what is there cannot be read as a link."""
     name = header_name(next_path) if next_path else "link"
-    found: Any
-    if name == "link":
-        found = _header_links(reply.headers.get("link", ""))
-    else:
-        found = reply.headers.get(name) if name else compile_path(next_path or "$")(reply.data)
+    found: Any = _header_links(reply.headers.get("link", "")) if name == "link" else reply.read(next_path)
     if isinstance(found, list):
         found = _marked_next(found)
     if isinstance(found, dict) and (not found or "href" in found):

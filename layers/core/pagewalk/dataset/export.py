@@ -64,7 +64,7 @@ def _cell(column: Column, separator: str, for_people: bool) -> Callable[[Any], s
             return separator.join(exact(item) for item in value if item is not None)
         return str(value).lower() if isinstance(value, bool) else str(value)
 
-    if for_people and column.type in ("STRING", "TEXT"):
+    if for_people and column.type in ("STRING", "TEXT", "JSON"):
         return lambda value: _neutralise(exact(value))
     return exact
 

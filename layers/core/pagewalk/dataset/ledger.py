@@ -40,6 +40,7 @@ class Ledger:
         else:
             db.execute(f"CREATE TABLE old ({LINE})")
         db.execute(f"CREATE TABLE fates ({LINE}, page BIGINT, op VARCHAR)")
+        db.execute("CREATE TABLE shared (item VARCHAR, lost BIGINT)")
 
     def take(self, marks: str, run: int, now: float) -> None:
         """Compares the staged ids and hashes, given as a FROM clause, with what is published."""
@@ -50,6 +51,10 @@ class Ledger:
             -- Of a record that came twice, the later wins.
             CREATE TABLE twice AS
                 SELECT key, max(page) FILTER (whole) AS page FROM fresh GROUP BY key HAVING min(page) < max(page);
+            INSERT INTO shared SELECT any_value(item), count(DISTINCT content) - 1 FROM (
+                SELECT key, any_value(item) AS item, bit_xor(hash(id, hash)) AS content
+                FROM fresh SEMI JOIN twice USING (key) WHERE hash IS NOT NULL GROUP BY key, page
+            ) GROUP BY key;
             DELETE FROM fresh USING twice WHERE fresh.key = twice.key AND fresh.page < twice.page;
             DELETE FROM fresh USING (
                 SELECT id, max(page) AS page FROM fresh SEMI JOIN twice USING (key) GROUP BY id
@@ -77,6 +82,16 @@ class Ledger:
             DROP TABLE fresh;
             DROP TABLE had;
         """)
+
+    def duplicates(self) -> dict[str, int]:
+        """For each item, the records that gave way to a different one with the same id in a later slice."""
+        return dict(self._db.execute("SELECT item, sum(lost) FROM shared GROUP BY item").fetchall())
+
+    def removed_from_fetched(self, run: int) -> int:
+        """The expanded rows that records fetched in this run no longer have."""
+        return int(
+            self._db.execute(f"SELECT count(*) FROM fates WHERE op = 'removed' AND run = {run:d}").fetchall()[0][0]
+        )
 
     def stakes(self, cuts: Sequence[Cut]) -> dict[str, Stake]:
         """What is missing, for each item that misses anything."""

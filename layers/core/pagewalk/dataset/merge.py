@@ -1,17 +1,18 @@
 """Writes a new version and its changes, from the last version, the staged rows and the ledger's fates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pagewalk.client.decode import read_json
 from pagewalk.dataset import read, sql
 from pagewalk.dataset.scratch import Scratch
 from pagewalk.dataset.stage import Staged, encode
 from pagewalk.dataset.versions import Version
-from pagewalk.manifest.model import Field, Manifest
-from pagewalk.rows.columns import Column
+from pagewalk.manifest.model import Field, FieldType, Manifest
+from pagewalk.rows.columns import EXACT_IN_DOUBLE, Column
 from pagewalk.rows.mapper import Row
 from pagewalk.rows.values import Converter
 
@@ -39,7 +40,7 @@ class Merge:
         self._base = base
         self._columns = columns
         self.width = width
-        self._row_group = max(sql.VECTOR, min(ROW_GROUP_BYTES // width, 100_000))
+        self._row_group = max(1, min(ROW_GROUP_BYTES // width, 100_000))
         self._old = sql.parquet(scratch.backend.blobs.fetch(base.data)) if base else ""
         self._recast_files: list[Path] = []
         self._staged = staged.model_copy()
@@ -69,7 +70,25 @@ class Merge:
         self._recast_files.append(file := self._scratch.file())
         with file.open("wb") as out:
             while batch := list(islice(records, 1000)):
-                out.write(encode(self._recast(batch, manifest), "", 0, self._staged).values)  # no fetched page is 0
+                encoded = encode(self._recast(batch, manifest), "", 0, self._staged)  # no fetched page is 0
+                out.writelines(lines.values for lines in encoded)
+
+    def overwritten(self, names: Collection[str], with_missing: bool) -> dict[str, int]:
+        """For each of these columns, the rows with a value in it that are to be updated, or else are missing."""
+        columns = [column for column in self._base.columns if column.name in names] if self._base else []
+        if not columns:
+            return {}
+        # A row that was not fetched keeps its values, unless the column's type has changed.
+        counts = [
+            f"count(o.{sql.name(column.stored)}) FILTER (f.page IS DISTINCT FROM 0 OR {column in self._reshaped})"
+            for column in columns
+        ]
+        ops = "'updated', 'removed', 'held'" if with_missing else "'updated'"
+        found = self.db.execute(f"""
+            SELECT {", ".join(counts)} FROM {self._old} AS o
+            JOIN (SELECT id, page FROM fates WHERE op IN ({ops})) AS f ON o._id = f.id
+        """)
+        return dict(zip((column.name for column in columns), found.fetchall()[0], strict=True))
 
     def write_changes(self, file: Path, values: Sequence[Path], counts: dict[str, int]) -> None:
         """For the first version this is the data itself."""
@@ -95,6 +114,20 @@ class Merge:
             UNION ALL SELECT * EXCLUDE (_op) FROM {sql.parquet(changes)} WHERE _op != 'removed'"""
         self._copy(query, file)
 
+    def columns_of(self, file: Path) -> list[Column]:
+        """The columns, with those marked as vacant that have no value in this version."""
+        if not any(column.inferred for column in self._columns):
+            return self._columns
+        filled = self.db.execute(f"""
+            SELECT DISTINCT column_id FROM parquet_metadata({sql.pattern(file)})
+            WHERE stats_null_count IS DISTINCT FROM num_values
+        """).fetchall()
+        places = {place for (place,) in filled}
+        return [
+            column.model_copy(update={"vacant": column.inferred and place not in places})
+            for place, column in enumerate(self._columns, 1)
+        ]
+
     def facets(self, file: Path) -> dict[str, list[dict[str, Any]]]:
         columns = [column for column in self._columns if column.facet]
         longest = FACET_BUDGET // (FACET_VALUES * len(columns) or 1)
@@ -112,12 +145,11 @@ class Merge:
     def _recast(self, records: list[read.Record], manifest: Manifest) -> list[Row]:
         """Published records in the new columns, by the rules that fetched values follow."""
         rows: list[dict[str, Any]] = [{} for _ in records]
-        retyped = {column.name for column in self._reshaped}
+        retyped = {column.name: column.type for column in self._reshaped}
         for column in self._columns:
             values = [record.get(column.name) for record in records]
             if column.name in retyped:
-                # An inferred DOUBLE may have come as an integer, whose text has no ".0".
-                values = [int(v) if column.inferred and type(v) is float and v.is_integer() else v for v in values]
+                values = [_as_fetched(value, retyped[column.name], column.inferred) for value in values]
                 field = Field.model_construct(name=column.name, type=column.type, multi_valued=column.multi_valued)
                 values = Converter(field, manifest).convert(values)[0]
             for row, value in zip(rows, values, strict=True):
@@ -162,6 +194,14 @@ def merging(scratch: Scratch, base: Version | None, columns: list[Column], stage
     memory += 8 * (width * min(staged.rows + published, sql.VECTOR) + staged.longest) + len(columns) * sql.MB
     with sql.connect(scratch.folder, memory) as db:
         yield Merge(db, scratch, base, columns, staged, width)
+
+
+def _as_fetched(value: Any, stored_as: FieldType, inferred: bool) -> Any:
+    if stored_as == "JSON" and value is not None:
+        return read_json(value.encode())
+    # An inferred DOUBLE may have come as an integer, whose text has no ".0".
+    was_whole = inferred and type(value) is float and value.is_integer() and abs(value) <= EXACT_IN_DOUBLE
+    return int(value) if was_whole else value
 
 
 def _shape(column: Column) -> tuple[str, str, bool]:

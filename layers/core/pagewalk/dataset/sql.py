@@ -23,6 +23,7 @@ TYPES = {
     "STRING": "VARCHAR",
     "TEXT": "VARCHAR",
     "CURRENCY": "VARCHAR",
+    "JSON": "VARCHAR",
     "INT": "INTEGER",
     "LONG": "BIGINT",
     "FLOAT": "FLOAT",

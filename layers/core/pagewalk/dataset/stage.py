@@ -1,6 +1,7 @@
 """Rows wait in numbered JSON Lines files until their run publishes. A checkpoint need only count the files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from pagewalk.dataset.scratch import Scratch
 from pagewalk.rows.mapper import Row
 
 MARKS_A_LINE = 1000
+CHUNK_BYTES = 4 * 2**20
+
+Mark = tuple[str, str | None, bool, int | None]  # key, id, whole, and the hash of the values
 
 
 class Staged(BaseModel):
@@ -58,22 +62,32 @@ class Lines(NamedTuple):
     values: bytes
 
 
-def encode(rows: Sequence[Row], item: str, page: int, staged: Staged) -> Lines:
-    """One page's rows as staged lines, counted into `staged`."""
-    marks, lines = [], []
-    for start in range(0, len(rows), MARKS_A_LINE):
-        keys, ids, values, whole = zip(*rows[start : start + MARKS_A_LINE], strict=True)
-        bodies = [None if row is None else dumps(row, option=OPT_SORT_KEYS) for row in values]
-        hashes = [body and xxh3_64_intdigest(body) for body in bodies]
+def encode(rows: Iterable[Row], item: str, page: int, staged: Staged) -> Iterator[Lines]:
+    """One slice's rows as staged lines, a few megabytes at a time, counted into `staged`."""
+    pending = iter(rows)
+    while True:
+        marks, lines = _next_lines(pending, page)
+        if not marks:
+            return
+        keys, ids, whole, hashes = zip(*marks, strict=True)
         mark = {"page": page, "item": item, "key": keys, "id": ids, "whole": whole, "hash": hashes}
-        marks.append(dumps(mark, option=OPT_APPEND_NEWLINE))
-        lines += [
-            b'{"page":%d,"id":%b,"row":%b}\n' % (page, dumps(id_), body)
-            for id_, body in zip(ids, bodies, strict=True)
-            if body
-        ]
-    encoded = Lines(b"".join(marks), b"".join(lines))
-    staged.rows += len(rows)
-    staged.size += len(encoded.values)
-    staged.longest = max(staged.longest, *map(len, marks), *map(len, lines), 0)
-    return encoded
+        encoded = Lines(dumps(mark, option=OPT_APPEND_NEWLINE), b"".join(lines))
+        staged.rows += len(marks)
+        staged.size += len(encoded.values)
+        staged.longest = max(staged.longest, len(encoded.marks), *map(len, lines), 0)
+        yield encoded
+
+
+def _next_lines(rows: Iterator[Row], page: int) -> tuple[list[Mark], list[bytes]]:
+    marks: list[Mark] = []
+    lines, size = [], 0
+    for key, id_, values, whole in islice(rows, MARKS_A_LINE):
+        if values is None:
+            marks.append((key, id_, whole, None))
+            continue
+        body = dumps(values, option=OPT_SORT_KEYS)
+        marks.append((key, id_, whole, xxh3_64_intdigest(body)))
+        lines.append(line := b'{"page":%d,"id":%b,"row":%b}\n' % (page, dumps(id_), body))
+        if (size := size + len(line)) >= CHUNK_BYTES:
+            break
+    return marks, lines

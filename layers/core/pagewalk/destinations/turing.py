@@ -100,7 +100,7 @@ def _item(
 def _spec(column: Column) -> dict[str, Any]:
     return {
         "name": column.name,
-        "type": column.type,
+        "type": "STRING" if column.type == "JSON" else column.type,
         "mandatory": column.mandatory,
         "multiValued": column.multi_valued,
         "facet": column.facet,

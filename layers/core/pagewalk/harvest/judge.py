@@ -1,6 +1,6 @@
 """Applies the verdict's rules to a run's walks: what each may remove, and what is remembered of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pagewalk.dataset.ledger import Cut, Ledger, Ruling
 from pagewalk.harvest.plan import Memory
@@ -39,6 +39,22 @@ class Judge:
         """A limit stopped a walk that was under way."""
         walks = self._walks.items()
         return any(walk.pages and self.endings[item].reason in ("budget", "max_pages") for item, walk in walks)
+
+    def check_ids(self, duplicates: Mapping[str, int]) -> list[str]:
+        """`duplicates` are those that only show when a walk's pages are put together. Returns warnings."""
+        manifest, warnings = self._manifest, []
+        for item, walk in self._walks.items():
+            walk.duplicates += duplicates.get(item, 0)
+            if suspended := self._memories[item].suspended:
+                suspended.duplicates = walk.duplicates
+            if self.endings[item].reason in ("end", "count_mismatch") and (ending := verdict.bad_ids(walk)):
+                # In a feed of events the later record rightly wins.
+                if manifest.paging.trust_end or manifest.incremental or manifest.changes:
+                    warnings.append(ending.message)
+                else:
+                    way_out = f" If the later record should win, set {manifest.trust_key}."
+                    self.endings[item] = Ending(reason=ending.reason, message=ending.message + way_out)
+        return warnings
 
     def cuts(self, stopped: bool) -> list[Cut]:
         """For each item that may lose rows, what counts as missing."""
@@ -96,6 +112,7 @@ class Judge:
             further_on = memory.finished or (memory.suspended and walk.run_pages and not walk.restarted)
             memory.misses = 0 if further_on else memory.misses + 1
             memory.end_turn(round_)
+            memory.listed = walk.listed
             if walk.full and reason in ("end", "sweep_held"):
                 memory.idless = walk.idless
             if memory.finished and self._manifest.changes:

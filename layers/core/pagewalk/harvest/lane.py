@@ -8,20 +8,21 @@ from xxhash import xxh3_64_intdigest
 
 from pagewalk.client.caller import Caller, Reply, Tries, next_link
 from pagewalk.errors import CallFailed
+from pagewalk.harvest import non_answers
+from pagewalk.manifest.flags import read_flag
 from pagewalk.manifest.model import Manifest
-from pagewalk.manifest.paths import compile_path, header_name
 from pagewalk.manifest.placeholders import Values
-from pagewalk.rows.items import NoRecords, find_items
-from pagewalk.rows.mapper import Batch, Mapper, Scope
+from pagewalk.rows.items import Found, NoRecords, find_records
+from pagewalk.rows.mapper import Mapper, Scope, Stage
+from pagewalk.rows.tally import Tally
 from pagewalk.rows.values import canonical
-from pagewalk.walk import steps
+from pagewalk.walk import objections, steps
 from pagewalk.walk.position import Ending, Position, Walk
 from pagewalk.walk.seen import Seen
+from pagewalk.walk.signs import Signs
 
 MAX_CURSOR = 8000  # characters; it is checkpointed in the table
 SAMPLE = 12
-SLICE = 5000
-FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
 class Lane:
@@ -39,6 +40,8 @@ class Lane:
         self.manifest = manifest
         self.walk = walk
         self.seen = seen
+        self.excluded: set[str] = set()  # the paths of `exclude` that some record had
+        self.warning: str | None = None  # about how the walk ended
         self._caller = caller
         self._mapper = mapper
         self._scope = Scope(prefix=(item,) if manifest.for_each else (), item=value, occurrence=seen.occurrence)
@@ -58,73 +61,104 @@ class Lane:
         )
         return self._caller.fetch(values, link, admit, tries)
 
-    def take(self, reply: Reply, spill: Callable[[Batch], None] | None = None) -> Batch:
-        """Steps past the reply and returns its rows. Raises CallFailed, with the walk as it was, if it is no page.
-
-        `spill` is given all but the last slice of a long page, so that its rows are never all in memory.
-        """
-        manifest, paging, walk = self.manifest, self.manifest.paging, self.walk
-        total = _count(_read(reply, paging.total_path))
-        has_more = FLAGS.get(str(_read(reply, paging.has_more_path)).lower())
-        cursor = self._cursor(reply)
-        try:
-            found, warning = find_items(manifest, reply.data)
-        except NoRecords as error:
-            if has_more or (has_more is None and (total is None or total > walk.fetched)):
-                raise CallFailed(self._caller.redactor.text(str(error))) from None
-            found, warning = None, None
-        items = found or []
-        fingerprint = _fingerprint(items, bool(manifest.id))
-        if steps.repeats(walk, fingerprint):
-            steps.step(walk, steps.Page(len(items), fingerprint=fingerprint, has_more=has_more, cursor=cursor), paging)
-            return Batch()
-
-        wanted = items[: paging.max_records - walk.fetched] if paging.max_records else items
-        page = steps.Page(len(wanted), blank=found is None, fingerprint=fingerprint, total=total, has_more=has_more)
-        page.truncated = len(wanted) < len(items)
-        size = SLICE if spill else len(wanted) + 1
-        batch = self._map(wanted[:size], page)
-        for start in range(size, len(wanted), size):
-            assert spill
-            spill(batch)
-            batch = self._map(wanted[start : start + size], page)
-        page.cursor, page.cursor_known = cursor, cursor is not None and self.seen.met_cursor(cursor)
+    def take(self, reply: Reply, stage: Stage) -> Tally:
+        """Stages the reply's rows and steps past it. Raises CallFailed, with the walk as it was, if it is no page."""
+        paging, walk = self.manifest.paging, self.walk
+        page = steps.Page(
+            total=_count(reply.read(paging.total_path)),
+            has_more=read_flag(reply.read(paging.has_more_path)),
+            cursor=self._cursor(reply),
+        )
+        found, signs = self._find(reply, page)
+        items = found.items or []
+        page.length, page.blank = len(items), found.items is None
+        page.fingerprint = _fingerprint(found, bool(self.manifest.id))
+        tally = Tally()
+        if not steps.repeats(walk, page.fingerprint):
+            tally = self._map(found, page, stage)
+            page.cursor_known = page.cursor is not None and self.seen.met_cursor(page.cursor)
+        page.counted_on = any(sign.value > walk.fetched + page.length for sign in signs.of("total"))
         steps.step(walk, page, paging)
-        warnings = [warning, *self._warnings(page)]
+        walk.heard = objections.hear(signs, walk, paging)
+        self._confirm_end()
+        tally.warn(*filter(None, [found.warning]), *self._warnings(page))
         if reply.masked and b"(secret:" in canonical(items):
-            warnings.append("The API echoed a secret in its records, which hold (secret:NAME) in its place.")
-        batch.warnings += [self._caller.redactor.text(warning) for warning in warnings if warning]
-        return batch
+            tally.warn("The API echoed a secret in its records, which hold (secret:NAME) in its place.")
+        tally.warnings = list(map(self._caller.redactor.text, tally.warnings))
+        return tally
 
     def fail(self, error: CallFailed) -> None:
         walk, paging = self.walk, self.manifest.paging
         no_such_item = bool(self.manifest.for_each) and error.status == 404 and not walk.pages
+        cap = walk.heard.against_end
         if no_such_item or steps.ends_on_status(walk, error.status, paging):
             steps.end_on_status(walk, paging)
+            self._confirm_end()
+        elif cap and cap.reason == "result_cap" and error.status in steps.PAST_THE_END:
+            walk.ending = Ending(reason="result_cap", message=self._caller.redactor.text(f"{cap.message} {error}"))
         else:
             walk.ending = Ending(reason="call_failed", message=str(error), passing=error.passing)
 
-    def _map(self, items: list[Any], page: steps.Page) -> Batch:
-        """Counts the items into the page."""
-        known, identified = len(self.seen), bool(self.manifest.id)
-        batch = self._mapper.map(items, self._scope)
-        if identified:
-            self.seen.add_ids(batch.keys)
-        page.new_ids += len(self.seen) - known
-        page.distinct = page.new_ids if identified else page.distinct + len(batch.keys)
-        page.idless += batch.idless
-        page.usable += batch.usable
-        page.cut_short |= batch.cut_short
-        if batch.newest and (page.newest is None or batch.newest.timestamp() > page.newest):
-            page.newest = batch.newest.timestamp()
-        batch.warnings = list(map(self._caller.redactor.text, batch.warnings))
-        return batch
+    def _find(self, reply: Reply, page: steps.Page) -> tuple[Found, Signs]:
+        manifest, walk, redactor = self.manifest, self.walk, self._caller.redactor
+        try:
+            found, missing = find_records(manifest, reply.data, walk.names), None
+        except NoRecords as error:
+            found, missing = Found(None), str(error)
+        except CallFailed as error:
+            raise CallFailed(redactor.text(str(error))) from None
+        signs = reply.signs(manifest.records_in(reply.data), len(found.items or ()))
+        objections.declare(signs, page, walk, manifest.paging)
+        if reported := non_answers.reported_error(manifest, reply.data, found, signs, walk):
+            raise CallFailed(
+                f"The API reported an error at {redactor.text(reported[0])}: {redactor.excerpt(reported[1])}"
+            )
+        more = page.has_more if page.has_more is not None else page.total is None or page.total > walk.fetched
+        if missing and more:
+            raise CallFailed(redactor.text(missing))
+        if non_answers.replaces_the_list(manifest, found, walk):
+            raise CallFailed(f"{non_answers.NO_LIST} It says: {redactor.excerpt(canonical(reply.data))}")
+        return found, signs
+
+    def _map(self, found: Found, page: steps.Page, stage: Stage) -> Tally:
+        """Counts the records into the page."""
+        paging, walk, records = self.manifest.paging, self.walk, found.records
+        if paging.max_records and page.length > paging.max_records - walk.fetched:
+            page.length, page.truncated = paging.max_records - walk.fetched, True
+            records = records.part(0, page.length)
+        known = len(self.seen)
+        tally = self._mapper.map(records, self._scope, stage)
+        if self.manifest.id:
+            self.seen.add_ids(tally.keys)
+        page.new_ids = len(self.seen) - known
+        page.distinct = page.new_ids if self.manifest.id else len(tally.keys)
+        page.idless, page.usable, page.duplicates = tally.idless, tally.usable, tally.duplicates
+        page.cut_short, page.likeness = tally.cut_short, tally.likeness
+        page.newest = tally.newest.timestamp() if tally.newest else None
+        walk.names = list(found.names)
+        if page.length:
+            walk.listed = self.manifest.records if non_answers.is_list(found) else walk.listed
+        self.excluded |= found.excluded
+        return tally
+
+    def _confirm_end(self) -> None:
+        """Takes `end` away from a walk whose replies contradict it."""
+        manifest, walk = self.manifest, self.walk
+        objection = walk.heard.incomplete or walk.heard.against_end
+        if not (objection and walk.ending and walk.ending.reason == "end") or manifest.paging.trust_end:
+            return
+        way_out = f"If you want only what the manifest reaches, set {manifest.trust_key}."
+        message = self._caller.redactor.text(f"{objection.message} {way_out}")
+        if manifest.incremental:
+            self.warning = message
+        else:
+            walk.ending = Ending(reason=objection.reason, message=message)
 
     def _cursor(self, reply: Reply) -> str | int | None:
         paging = self.manifest.paging
         if paging.mode not in ("cursor", "link"):
             return None
-        found = next_link(reply, paging.next_path) if paging.mode == "link" else _read(reply, paging.cursor_path)
+        found = next_link(reply, paging.next_path) if paging.mode == "link" else reply.read(paging.cursor_path)
         if found is None or found is False or found == "":
             return None
         if isinstance(found, bool | dict | list):
@@ -144,17 +178,13 @@ class Lane:
         return found
 
 
-def _read(reply: Reply, path: str | None) -> Any:
-    if not path:
-        return None
-    header = header_name(path)
-    return reply.headers.get(header) if header else compile_path(path)(reply.data)
-
-
-def _fingerprint(items: list[Any], identified: bool) -> int | None:
+def _fingerprint(found: Found, identified: bool) -> int | None:
     """Two long pages are the same page if the same records, ids and all, stand at many places throughout both."""
+    if not (items := found.items):
+        return None
     stride = max(len(items) // SAMPLE, 1) if identified else 1
-    return xxh3_64_intdigest(canonical([len(items), items[::stride], items[-1]])) if items else None
+    keys = (found.records.keys or [])[::stride]
+    return xxh3_64_intdigest(canonical([len(items), items[::stride], items[-1], *keys]))
 
 
 def _count(value: Any) -> int | None:

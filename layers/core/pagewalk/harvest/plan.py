@@ -13,7 +13,7 @@ from xxhash import xxh3_64_hexdigest
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset import read, versions
 from pagewalk.dataset.scratch import Scratch
-from pagewalk.errors import CallFailed
+from pagewalk.errors import NoParent
 from pagewalk.harvest import limits, sources
 from pagewalk.harvest import state as states
 from pagewalk.manifest.digest import digest
@@ -35,6 +35,7 @@ class Memory(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     misses: int = 0  # runs in a row that left it unfinished and no further on
     round: int = 0  # the last pass over the items in which it has had its turn
     idless: int = 0  # in the last full walk to reach its end
+    listed: str | None = None  # the records path, if it led to a list in the last walk that had records
     offset: float | None = None
     proposed: float | None = None  # by a walk in doubt; it becomes the offset when another walk has covered it
     full_at: float | None = None
@@ -88,7 +89,7 @@ def make(scratch: Scratch, key: str, manifest: Manifest, head: states.Head) -> t
             # One that is unfinished is then tried again last, which keeps the run from passing for complete.
             had_turn = has_rounds(manifest) and 0 < head.round == memory.round
             if memory.basis != basis:  # the request or the rows may differ, so only a full walk from the start will do
-                kept = memory.model_dump(include={"item", "run", "idless", "misses"})
+                kept = memory.model_dump(include={"item", "run", "idless", "misses", "listed"})
                 memory = Memory(basis=basis, content=content, **kept)
             elif only_changed and memory.content != content:
                 memory.content, memory.finished, memory.suspended, memory.seen = content, False, None, b""
@@ -124,7 +125,7 @@ def entry_at(plan: Path, start: int) -> tuple[Entry, int]:
 
 
 def begin_walk(manifest: Manifest, memory: Memory, run: int, now: float) -> Walk:
-    walk = Walk(position=first_position(manifest.paging), started=now, first_run=run)
+    walk = Walk(position=first_position(manifest.paging), started=now, first_run=run, listed=memory.listed)
     if changes := manifest.changes:
         walk.since = changes.initial.timestamp()
         if memory.offset is not None and memory.full_at is not None and manifest.uses("offset.timestamp"):
@@ -165,9 +166,9 @@ def _hash(value: Any) -> str:
 def _records(backend: Backend, parent: str) -> Iterator[dict[str, Any]]:
     parent_id = sources.id_of(backend.table, parent)
     if parent_id is None:
-        raise CallFailed(f"forEach.source names {parent!r}, and there is no such source. Create and run it first.")
+        raise NoParent(f"forEach.source names {parent!r}, and there is no such source. Create and run it first.")
     head = states.load(backend.table, parent_id).head
     if not head.run:
-        raise CallFailed(f"forEach.source names {parent!r}, which has never run. Run it first.")
+        raise NoParent(f"forEach.source names {parent!r}, which has never run, or only failed. Run it first.")
     if head.version:
         yield from read.rows(backend, versions.get(backend.table, parent_id, head.version))

@@ -6,6 +6,7 @@ from pagewalk.client.caller import Tries
 from pagewalk.dataset.stage import Staged
 from pagewalk.harvest.report import Report
 from pagewalk.rows.columns import Column
+from pagewalk.rows.tally import Coverage
 from pagewalk.walk.position import Ending, Walk
 
 
@@ -31,6 +32,7 @@ class Progress(BaseModel):
     staged: Staged = Staged()
     outcomes: int = 0
     columns: list[Column] = []
+    coverage: Coverage = Coverage()
     stop: Ending | None = None  # what stopped the whole run, if anything did
     walked: bool = False
 

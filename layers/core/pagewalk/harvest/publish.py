@@ -7,7 +7,7 @@ from pagewalk.dataset import keys, versions
 from pagewalk.dataset.ledger import Ledger
 from pagewalk.dataset.merge import Merge, merging
 from pagewalk.dataset.versions import Version
-from pagewalk.harvest import limits, plan, scheduling, sources
+from pagewalk.harvest import limits, losses, plan, scheduling, sources
 from pagewalk.harvest.hold import Hold
 from pagewalk.harvest.judge import Judge
 from pagewalk.harvest.plan import Memory
@@ -38,8 +38,15 @@ def publish_walks(work: Work) -> Report:
         # A run has failed only if every item has, and some are still untried.
         status = "partial" if manifest.for_each and progress.stop else "failed"
     else:
-        cuts = judge.cuts(stopped=progress.stop is not None)
-        head, version = write_dataset(work, lambda ledger: judge.sweep(ledger, cuts, before.records), bool(cuts))
+        stopped = progress.stop is not None
+        cuts = judge.cuts(stopped)
+
+        def sweep(ledger: Ledger) -> None:
+            work.report.warn(judge.check_ids(ledger.duplicates()))
+            cuts[:] = judge.cuts(stopped)
+            judge.sweep(ledger, cuts, before.records)
+
+        head, version = write_dataset(work, sweep, may_remove=bool(cuts))
         if not manifest.for_each and head.ledger != before.ledger:
             memories = {}  # the rows of former items now belong to the one walk
         judge.remember(memories, cuts, progress.round)
@@ -66,8 +73,11 @@ def write_dataset(work: Work, sweep: Callable[[Ledger], None], may_remove: bool)
         ledger = Ledger(merge.db, old, one_item=not (work.manifest.for_each or work.manifest.file))
         if staged.rows:
             ledger.take(merge.marks(work.marks.files()), work.run.number, backend.clock.now())
+        report.duplicates += sum(ledger.duplicates().values())
         sweep(ledger)
         merge.reshape(work.manifest)
+        if not (work.manifest.file or (hold.state.run and hold.state.run.force)):
+            losses.check(work, merge, ledger)
         counts = ledger.counts()
         report.added, report.updated, report.unchanged, report.removed = (
             counts.get(op, 0) for op in ("added", "updated", "unchanged", "removed")
@@ -106,6 +116,7 @@ def commit(
     backend, source_id, now = hold.backend, hold.state.id, hold.backend.clock.now()
     head = head or hold.state.head
     report.status, report.reason, report.message, report.finished = status, ending.reason, ending.message, iso(now)
+    report.message += "" if status == "failed" else report.losses()
     report.records, report.version, report.held = head.records, head.version, head.held
 
     def edit(state: State) -> list[Write]:
@@ -132,7 +143,7 @@ def _write_version(work: Work, merge: Merge, head: Head, counts: dict[str, int])
     merge.write_changes(changes, work.values.files(), counts)
     if head.version > 1:
         merge.write_data(data := hold.scratch.file(), changes)
-    facets = merge.facets(data)
+    facets, columns = merge.facets(data), merge.columns_of(data)
     blobs.put(data_key, data)
     if head.version > 1:
         blobs.put(changes_key, changes)
@@ -145,7 +156,7 @@ def _write_version(work: Work, merge: Merge, head: Head, counts: dict[str, int])
         rows=head.records,
         changed=report.added + report.updated + report.removed,
         width=merge.width,
-        columns=work.mapper.columns,
+        columns=columns,
         facets=facets,
         separator=work.manifest.separator,
         data=data_key,

@@ -24,6 +24,7 @@ class Report(BaseModel):
     fetched: int = 0
     total: int | None = None  # the records that the API says it has
     skipped: int = 0
+    duplicates: int = 0  # records and expanded items that gave way to a different one with the same id
     dropped: dict[str, int] = {}
     added: int = 0
     updated: int = 0
@@ -38,6 +39,20 @@ class Report(BaseModel):
     def warn(self, warnings: Iterable[str]) -> None:
         shortened = (warning[:MAX_WARNING_LENGTH] for warning in warnings)
         self.warnings = list(dict.fromkeys([*self.warnings, *shortened]))[:MAX_WARNINGS]
+
+    def losses(self) -> str:
+        """A sentence on what was fetched and is not in the dataset, or nothing."""
+        names = ", ".join(name[:60] for name in list(self.dropped)[:5]) + (" and others" * (len(self.dropped) > 5))
+        parts = [
+            (self.skipped, "skipped for lack of an id or a mandatory field"),
+            (self.duplicates, "replaced by a different record with the same id"),
+        ]
+        said = [f"{number:,} {'record' if number == 1 else 'records'} {what}" for number, what in parts if number]
+        if values := sum(self.dropped.values()):
+            said.append(
+                f"{values:,} {'value' if values == 1 else 'values'} dropped for not fitting the type of {names}"
+            )
+        return f" Left out: {'; '.join(said)}." if said else ""
 
     def write(self, source_id: str) -> Write:
         return Write(reports_group(source_id), self.run, self.model_dump_json())

@@ -1,12 +1,13 @@
 """Feeds a file source. A file is a run of one page, whose rows replace those of the same file name."""
 
+from functools import partial
+
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset.ledger import Cut, Ledger
 from pagewalk.errors import CallFailed, Conflict, Refused, TooLarge
 from pagewalk.harvest import limits, plan, publish, sources
 from pagewalk.harvest.hold import Hold, await_chores, holding
 from pagewalk.harvest.judge import NO_USABLE_RECORDS
-from pagewalk.harvest.lane import SLICE
 from pagewalk.harvest.lease import LeaseLost
 from pagewalk.harvest.removal import purge_if_deleted
 from pagewalk.harvest.report import Report
@@ -17,7 +18,7 @@ from pagewalk.harvest.work import Work
 from pagewalk.manifest.loading import parse
 from pagewalk.manifest.model import Manifest
 from pagewalk.rows import files
-from pagewalk.rows.items import Found, find_items
+from pagewalk.rows.items import Found, find_records
 from pagewalk.rows.mapper import Scope
 from pagewalk.walk.position import Ending
 
@@ -33,7 +34,7 @@ def upload(backend: Backend, source_id: str, name: str, data: bytes, deadline: f
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise Refused(f"A file's name must be 1 to {MAX_NAME} printable characters.")
     try:
-        found = find_items(source.manifest, parse(data, name, MAX_FILE, settings=False))
+        found = find_records(source.manifest, parse(data, name, MAX_FILE, settings=False))
     except CallFailed as error:
         raise Refused(f"{name}: {error}".replace("The reply", "The file")) from None
 
@@ -65,15 +66,12 @@ def _publish(hold: Hold, manifest: Manifest, name: str, found: Found) -> Report:
         raise Refused(f"There is no list at the records path {manifest.records!r}. To empty a file's rows, send [].")
     memories = plan.recall(hold.backend, hold.state.head.memories)
     known = {key: kind for other in memories.values() if other.item != name for key, kind in other.kinds.items()}
-    memories[name] = plan.Memory(item=name, kinds=files.kinds(manifest, found.items, known))
+    memories[name] = plan.Memory(item=name, kinds=files.kinds(manifest, found.records.values, known))
 
-    work, scope, usable = Work(hold, manifest), Scope(file=name), 0
+    work = Work(hold, manifest)
     work.report.warn([found.warning.replace("The reply", "The file")] if found.warning else [])
-    for start in range(0, len(found.items), SLICE):
-        batch = work.mapper.map(found.items[start : start + SLICE], scope)
-        work.stage(batch, name)
-        usable += batch.usable
-    if found.items and not usable:
+    work.count(tally := work.mapper.map(found.records, Scope(file=name), partial(work.stage, item=name)))
+    if found.items and not tally.usable:
         raise Refused(NO_USABLE_RECORDS.message)
     work.save()
 

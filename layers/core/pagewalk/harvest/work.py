@@ -1,7 +1,7 @@
 """A run's work so far: the plan, the open walks, the staged rows and the finished walks, and how to save them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +19,8 @@ from pagewalk.harvest.state import State
 from pagewalk.manifest import checks
 from pagewalk.manifest.digest import digest
 from pagewalk.manifest.model import Manifest
-from pagewalk.rows.mapper import Batch, Mapper
+from pagewalk.rows.mapper import Mapper, Row
+from pagewalk.rows.tally import Tally
 from pagewalk.walk.position import Walk
 from pagewalk.walk.seen import Seen
 from pagewalk.walk.verdict import can_resume
@@ -49,7 +50,7 @@ class Work:
         self.marks = Series(hold.scratch, f"{self._folder}marks/", hold.fence, self.progress.staged.mark_files)
         self.values = Series(hold.scratch, f"{self._folder}values/", hold.fence, self.progress.staged.value_files)
         self._outcomes = Series(hold.scratch, f"{self._folder}outcomes/", hold.fence, self.progress.outcomes)
-        self.mapper = Mapper(manifest, self.progress.columns)
+        self.mapper = Mapper(manifest, self.progress.columns, self.progress.coverage)
         self._open: dict[Lane, tuple[Track, Entry]] = {}
         self._unopened = self.progress.tracks
         self._files = 0
@@ -94,22 +95,25 @@ class Work:
 
     def take(self, lane: Lane, reply: Reply) -> None:
         track, entry = self._open[lane]
-        stage = partial(self.stage, item=entry.memory.item)
-        stage(lane.take(reply, stage))
+        self.count(lane.take(reply, partial(self.stage, item=entry.memory.item)))
         track.tries = Tries()
         self.report.total = None if self.manifest.for_each or lane.walk.totals_ignored else lane.walk.total
 
-    def stage(self, batch: Batch, item: str) -> None:
-        report, staged = self.report, self.progress.staged
-        limits.check_rows(staged.rows + len(batch.rows))
+    def stage(self, rows: Iterable[Row], item: str) -> None:
+        staged = self.progress.staged
         staged.pages += 1
-        lines = encode(batch.rows, item, staged.pages, staged)
-        self.marks.append(lines.marks)
-        self.values.append(lines.values)
-        report.fetched += len(batch.keys) + batch.idless
-        report.skipped += batch.skipped
-        report.dropped = dict(Counter(report.dropped) + batch.dropped) if batch.dropped else report.dropped
-        report.warn(batch.warnings)
+        for lines in encode(rows, item, staged.pages, staged):
+            limits.check_rows(staged.rows)
+            self.marks.append(lines.marks)
+            self.values.append(lines.values)
+
+    def count(self, tally: Tally) -> None:
+        report = self.report
+        report.fetched += len(tally.keys) + tally.idless
+        report.skipped += tally.skipped
+        report.duplicates += tally.duplicates + tally.duplicate_items
+        report.dropped = dict(Counter(report.dropped) + tally.dropped) if tally.dropped else report.dropped
+        report.warn(tally.warnings)
         self.run.takeovers = 0
 
     def restart(self, lane: Lane, caller: Caller) -> None:
@@ -124,6 +128,7 @@ class Work:
         track, entry = self._open.pop(lane)
         memory, walk = entry.memory, lane.walk
         assert walk.ending
+        self.report.warn([lane.warning] if lane.warning else [])
         # If the first page fails too, the saved position was not at fault.
         if not (walk.restarted and not walk.pages and (walk.ending.reason == "call_failed" or track.tries.used)):
             suspend = self.manifest.paging.resume and can_resume(walk)
@@ -164,7 +169,7 @@ class Work:
 
     def _begin(self) -> Progress:
         hold, head = self.hold, self.hold.state.head
-        self.report.fetched, self.report.skipped, self.report.dropped = 0, 0, {}
+        self.report.fetched, self.report.skipped, self.report.duplicates, self.report.dropped = 0, 0, 0, {}
         self.report.warnings = checks.warnings(self.manifest)
         key = f"{self._folder}plan-{hold.fence}"
         size, items = plan.make(hold.scratch, key, self.manifest, head)
@@ -181,6 +186,8 @@ class Work:
         return Track(entry=start, walk=plan.begin_walk(self.manifest, memory, self.run.number, self._now()))
 
     def _enter(self, caller: Caller, track: Track, entry: Entry, seen: bytes) -> Lane:
+        if self.run.force and not track.walk.pages:
+            track.walk.listed = None
         lane = Lane(self.manifest, caller, self.mapper, track.walk, Seen(seen), entry.memory.item, entry.value)
         self._open[lane] = track, entry
         return lane

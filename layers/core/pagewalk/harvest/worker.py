@@ -4,7 +4,7 @@ from math import inf
 from typing import NamedTuple
 
 from pagewalk.backends.ports import Backend
-from pagewalk.errors import Conflict, NotFound, PagewalkError, TooLarge
+from pagewalk.errors import CallFailed, Conflict, FieldLost, NoParent, NotFound, PagewalkError, TooLarge
 from pagewalk.harvest import limits, publish, sources
 from pagewalk.harvest.hold import Hold, await_chores, holding
 from pagewalk.harvest.lease import LeaseLost
@@ -16,13 +16,19 @@ from pagewalk.harvest.state import State
 from pagewalk.harvest.tick import nudge
 from pagewalk.harvest.walker import Stop, Walker, Watch
 from pagewalk.harvest.work import Work
-from pagewalk.walk.position import Ending
+from pagewalk.walk.position import Ending, Reason
 
 MAX_TAKEOVERS = 3
 POLL = 0.5
 LOCAL_WAIT = 60  # a thread costs nothing, but `serve` has only so many
 CRASHED = Ending(reason="crashed", message="The run's worker died, and so did three that took over from it.")
 INTERRUPTED = Ending(reason="crashed", message="The upload was interrupted. Send the file again.")
+REASONS: dict[type[PagewalkError], Reason] = {
+    CallFailed: "call_failed",
+    FieldLost: "field_lost",
+    NoParent: "no_parent",
+    TooLarge: "too_large",
+}
 
 
 class Shift(NamedTuple):
@@ -115,7 +121,7 @@ def _attempt(hold: Hold, shift: Shift) -> Report:
             return _advance(work, stored, shift)
     except PagewalkError as error:
         hold.refresh()  # a deletion can be the cause
-        reason = "too_large" if isinstance(error, TooLarge) else "call_failed"
+        reason = next((reason for kind, reason in REASONS.items() if isinstance(error, kind)), "error")
         return publish.fail(hold, report, Ending(reason=reason, message=str(error)))
 
 

@@ -23,16 +23,19 @@ _COURSE: list[tuple[str, dict[str, Any]]] = [
 
 
 class CatalogManifest(Manifest):
+    trust_key = "trustEnd"
+
     def records_in(self, reply: Any) -> str:
         return "$" if isinstance(reply, list) else self.records
 
 
-def catalog_manifest(name: str, url: str, auth_header: str | None) -> Manifest:
+def catalog_manifest(name: str, url: str, auth_header: str | None, trust_end: bool) -> Manifest:
     headers = {auth_header: f"{{secret:{AUTH_HEADER_SECRET}}}"} if auth_header else {}
     return CatalogManifest.model_validate(
         {
             "name": name,
             "request": {"url": url, "headers": headers},
+            "paging": {"trustEnd": trust_end},
             "records": "courses",
             "id": "id",
             "fields": [{"name": field, **settings} for names, settings in _COURSE for field in names.split()],

@@ -9,6 +9,7 @@ from pagewalk.errors import CallFailed, Problem
 from pagewalk.manifest import graphql, urls
 from pagewalk.manifest.auth import OAuth2, TokenExchange
 from pagewalk.manifest.model import Expand, Field, Manifest
+from pagewalk.manifest.paths import steps_of
 from pagewalk.manifest.placeholders import MOVING, placeholders_in, secret_names, unknown
 from pagewalk.manifest.problems import MAX_PROBLEMS, quoted
 from pagewalk.manifest.request import Request, pairs_in
@@ -149,6 +150,18 @@ def _item_fields(manifest: Manifest) -> Iterator[Problem]:
             yield Problem(key, '@item needs forEach, which was not found; a key of that name is ["@item"]')
 
 
+def _excludes_nothing_needed(manifest: Manifest) -> Iterator[Problem]:
+    read = [("id", path) for path in manifest.id]
+    read += [(f"fields[{at}]", field.path) for at, field in enumerate(manifest.fields or ())]
+    read += [(f"{key}.path", part.path) for key in ("changes", "expand") if (part := getattr(manifest, key))]
+    for at, excluded in enumerate(manifest.exclude):
+        steps = steps_of(excluded)
+        if not steps:
+            yield Problem(f"exclude[{at}]", "expected a path inside the record, found the whole record")
+        elif key := next((key for key, path in read if steps_of(path)[: len(steps)] == steps), None):
+            yield Problem(f"exclude[{at}]", f"expected a path that nothing reads, found one that {key} does")
+
+
 def _one_way_to_change(manifest: Manifest) -> Iterator[Problem]:
     only_changed = manifest.for_each and manifest.for_each.only_changed
     for key, given in (("changes", manifest.changes), ("forEach.onlyChanged", only_changed)):
@@ -168,6 +181,7 @@ _RULES: list[tuple[Callable[[Manifest], Iterator[Problem]], tuple[str, ...]]] = 
     (_sends_position, ()),
     (_distinct_fields, ()),
     (_item_fields, ("forEach",)),
+    (_excludes_nothing_needed, ()),
     (_one_way_to_change, ("id",)),
 ]
 

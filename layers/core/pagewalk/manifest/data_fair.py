@@ -105,6 +105,7 @@ class Config(_Part):
     dataset_mode: Annotated[Literal["create", "update"], AnyCase] | None = None
     dataset: _Dataset = pydantic.Field(default_factory=_Dataset)
     drop: bool = False
+    trust_end: bool = False  # ours
     data_fair: _Server | None = None  # ours: a config does not name its server
 
 
@@ -114,6 +115,8 @@ class Conversion:
     def __init__(self, config: Config, name: Any) -> None:
         self.secrets: dict[str, str] = {}
         request, paging = _paged_request(config.api_url, config.pagination)
+        if config.trust_end:
+            paging = {**(paging or {}), "trustEnd": True}
         auth = self._auth(config.auth)
         if config.auth.auth_method == "session" and config.auth.token_app:
             request["headers"] = {"App-Token": self._secret("tokenApp", config.auth.token_app)}

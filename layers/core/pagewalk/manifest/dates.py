@@ -18,6 +18,18 @@ _ISO = re.compile(r"\d{4}-?(\d\d-?\d\d|W\d\d-?\d)([T ]\d\d(:?\d\d(:?\d\d([.,]\d+
 _RFC = re.compile(
     r"([A-Z]{3},\s*)?\d\d?\s+[A-Z]{3}\s+(\d\d){1,2}\s+\d\d?:\d\d(:\d\d)?\s+([+-]\d{4}|UTC?|GMT|Z|[ECMP][SD]T)(\s+\(.*\))?"
 )
+_DOTNET = re.compile(r"/DATE\((-?[0-9]{1,15})([+-][0-9]{4})?\)/")  # milliseconds in UTC, whatever offset follows
+_INSTANT = re.compile(
+    r"\d{4}-\d\d-\d\d[T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6}0{0,3})?(Z|[+-]\d\d(:?[0-5]\d)?)", re.ASCII
+)
+
+
+def is_instant(text: str) -> bool:
+    """Whether this is ISO 8601 with a zone, which a DATE holds without loss of anything but that zone."""
+    try:
+        return bool(_INSTANT.fullmatch(text) and datetime.fromisoformat(text).astimezone(UTC))
+    except (ValueError, OverflowError):
+        return False
 
 
 def iso(seconds: float) -> str:
@@ -38,7 +50,7 @@ def formatter(format: str) -> Callable[[datetime], str]:
 
 
 def parser(format: str | None, timezone: str = "UTC") -> Callable[[Any], datetime | None]:
-    """Reads a value in the format, or else as ISO 8601 or RFC 2822, and gives a time in UTC or None.
+    """Reads a value in the format, or else as ISO 8601, RFC 2822 or /Date(…)/, and gives a time in UTC or None.
 
     `timezone` applies to values that name none. Raises ValueError on a bad format or zone.
     """
@@ -70,4 +82,6 @@ def _standard(text: str, zone: tzinfo) -> datetime | None:
     if _RFC.fullmatch(text):
         moment = parsedate_to_datetime(text)
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)  # -0000
+    if found := _DOTNET.fullmatch(text):
+        return EPOCH + timedelta(milliseconds=int(found[1]))
     return None

@@ -2,24 +2,34 @@
 
 import json
 import re
+from contextlib import suppress
+from decimal import Decimal
+from secrets import token_hex
 from typing import Any
 
 import pyjson5
 
 from pagewalk.errors import Refused
+from pagewalk.manifest.numbers import may_lose_digits, read_fraction
 from pagewalk.manifest.problems import quoted
 
 MAX_DEPTH = 200
 
 _ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<lone>\\u[dD][89a-fA-F][0-9a-fA-F]{2})")
 # In text that has parsed: a comment, a string, a bare word, or a mark that matters to keys.
-_TOKEN = re.compile(r"""//[^\r\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\w$]+|[{}:]""", re.DOTALL)
+_COMMENT_OR_STRING = r"""//[^\r\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_TOKEN = re.compile(_COMMENT_OR_STRING + r"|[\w$]+|[{}:]", re.DOTALL)
+_FRACTION = re.compile(
+    _COMMENT_OR_STRING + r"|(?P<fraction>[+-]?(?:(?:\d++\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d++[eE][+-]?\d+))|[\w$]+",
+    re.DOTALL,
+)
 
 
 def parse(data: bytes, what: str, limit: int, settings: bool = True) -> Any:
     """The value in a file of at most `limit` bytes. `what` names the file in a refusal.
 
-    In settings a key given twice is refused, since the one that lost might be a budget. In data the later wins.
+    In settings a key given twice is refused, since the one that lost might be a budget. In data the later wins,
+    and a number that a float would change comes as a Decimal, as in a reply.
     """
     if len(data) > limit:
         raise Refused(f"{what} is larger than the limit of {size_text(limit)}.")
@@ -36,6 +46,9 @@ def parse_text(text: str, settings: bool = True) -> Any:
     """Raises ValueError with the end of a sentence, which gives the place but quotes nothing: it may be a secret."""
     # JSON allows half a surrogate pair, and the parser does not.
     text = _ESCAPE.sub(lambda found: r"\ufffd" if found["lone"] else found[0], text)
+    if not settings and may_lose_digits(text.encode(errors="replace")):
+        with suppress(pyjson5.Json5DecoderException):  # the text as it is gives the place of a fault
+            return _with_every_digit(text)
     try:
         value = pyjson5.decode(text, maxdepth=MAX_DEPTH)
     except pyjson5.Json5NestingTooDeep:
@@ -45,6 +58,24 @@ def parse_text(text: str, settings: bool = True) -> Any:
     if settings:
         _refuse_repeated_keys(text)
     return value
+
+
+def _with_every_digit(text: str) -> Any:
+    """The parser has no hook for numbers, so those that it would round pass through it as marked strings."""
+    mark = token_hex(16)
+
+    def quote(found: re.Match[str]) -> str:
+        rounded = found["fraction"] and isinstance(read_fraction(found[0]), Decimal)
+        return f'"{mark}{found[0]}"' if rounded else found[0]
+
+    def restore(node: Any) -> Any:
+        if type(node) is str:
+            return Decimal(node.removeprefix(mark)) if node.startswith(mark) else node
+        for key in node if type(node) is dict else range(len(node)) if type(node) is list else ():
+            node[key] = restore(node[key])
+        return node
+
+    return restore(pyjson5.decode(_FRACTION.sub(quote, text), maxdepth=MAX_DEPTH))
 
 
 def _refuse_repeated_keys(text: str) -> None:

@@ -150,6 +150,8 @@ def _source_refusals(source: Source, value: dict[str, Any]) -> Iterator[Problem]
         yield from (Problem("catalogUrl", problem.message) for problem in checks.refusals(source.manifest))
         if value.get(AUTH_HEADER_SECRET) and not source.auth_header_name:
             yield Problem("authHeaderName", "expected the name of the header for authHeaderValue, found none")
+    elif source.trust_end:
+        yield Problem("trustEnd", "expected this key in the manifest's paging, found it beside jsonApiManifest")
     first: dict[str, int] = {}
     for at, destination in enumerate(source.destinations):
         if (earlier := first.setdefault(destination.identity, at)) != at:

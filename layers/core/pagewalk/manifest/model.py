@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
 from pydantic import BeforeValidator, ValidationInfo, field_validator, model_validator
@@ -34,17 +34,17 @@ from pagewalk.manifest.request import Request
 
 MAX_CONCURRENCY = 32
 
-FieldType = Literal["STRING", "TEXT", "INT", "LONG", "FLOAT", "DOUBLE", "BOOL", "DATE", "CURRENCY"]
+FieldType = Literal["STRING", "TEXT", "INT", "LONG", "FLOAT", "DOUBLE", "BOOL", "DATE", "CURRENCY", "JSON"]
 Role = Literal["TITLE", "SUMMARY", "BODY"]
 Mode = Literal["none", "page", "offset", "cursor", "link"]
 Status = Annotated[int, pydantic.Field(ge=201, le=599), NotSwitch]
 
 
-def _id_paths(given: Any) -> Any:
+def _one_or_more(given: Any) -> Any:
     return [check_path(given)] if isinstance(given, str) else given
 
 
-IdPaths = Annotated[tuple[Path, ...], BeforeValidator(_id_paths)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_one_or_more)]
 
 
 class Paging(Model):
@@ -62,6 +62,7 @@ class Paging(Model):
     end_status: Annotated[tuple[Status, ...], BeforeValidator(as_list)] = ()
     trust_short_page: bool = False
     end_on_empty: bool = False
+    trust_end: bool = False
     resume: bool = False
     concurrency: Limit = 1
 
@@ -89,6 +90,7 @@ class Field(Model):
     mandatory: bool = False
     role: Annotated[Role, AnyCase] | None = None
     format: DateFormat | None = None
+    timezone: Zone | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -98,17 +100,24 @@ class Field(Model):
             return {**given, "name": "_id_", "path": given.get("path") or "_id"}
         return given
 
-    @field_validator("format")
+    @field_validator("format", "timezone")
     @classmethod
-    def _of_a_date(cls, format: str | None, info: ValidationInfo) -> str | None:
-        if info.data.get("type", "DATE") != "DATE":
-            raise ValueError(f"expected a format only on a DATE, found it on a {info.data['type']}; set the type")
-        return format
+    def _of_a_date(cls, given: str | None, info: ValidationInfo) -> str | None:
+        if (found := info.data.get("type", "DATE")) != "DATE":
+            raise ValueError(f"expected a {info.field_name} only on a DATE, found it on a {found}; set the type")
+        return given
+
+    @field_validator("multi_valued")
+    @classmethod
+    def _not_of_json(cls, many: bool, info: ValidationInfo) -> bool:
+        if many and info.data.get("type") == "JSON":
+            raise ValueError("expected no multiValued on a JSON field, which holds a list as it is; remove it")
+        return many
 
 
 class Expand(Model):
     path: Path
-    id: IdPaths = ()
+    id: Paths = ()
     fields: tuple[Field, ...] | None = None
     expand: "Expand | None" = None
     keep_empty: bool = True
@@ -118,6 +127,7 @@ class Expand(Model):
 class Flatten(Model):
     depth: Limit = 3
     arrays: bool = True
+    dates: bool = False
 
 
 class Incremental(Model):
@@ -166,6 +176,8 @@ class ForEach(Model):
 
 
 class Manifest(Model):
+    trust_key: ClassVar[str] = "paging.trustEnd"  # as its author writes it
+
     name: Name
     description: str = ""
     version: Annotated[str, BeforeValidator(as_text)] = "1"
@@ -177,9 +189,12 @@ class Manifest(Model):
     error_path: Path | None = None
     records: Path = "$"
     record: Path | None = None
-    id: IdPaths = ()
+    columns_path: Path | None = None
+    exclude: Paths = ()
+    id: Paths = ()
     id_replace: IdReplace | None = None
     fields: tuple[Field, ...] | None = None
+    keep_others: bool = False
     flatten: Flatten = pydantic.Field(default_factory=Flatten)
     expand: Expand | None = None
     separator: Word = ";"

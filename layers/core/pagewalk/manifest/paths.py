@@ -33,17 +33,31 @@ class Step(NamedTuple):
 @lru_cache(maxsize=4096)
 def compile_path(text: str) -> Reader:
     """A function from JSON data to the value at the path, or None. Raises ValueError if the path is malformed."""
-    return _chain(_steps(text), None)
+    return _chain(steps_of(text), None)
 
 
 def exists(text: str, data: Any) -> bool:
     """Unlike a reader, tells a null at the path from nothing there."""
-    return _chain(_steps(text), lambda value: True)(data) is not None
+    return _presence(text)(data) is not None
+
+
+@lru_cache(maxsize=4096)
+def states(text: str) -> Callable[[Any], bool]:
+    """A test of whether the data says in so many words that there is nothing at the path: null, "" or []."""
+    read = _chain(steps_of(text), lambda value: True if value in (None, "", []) else None)
+    return lambda data: bool(read(data))
+
+
+def keys_at(text: str, data: Any) -> list[str] | None:
+    """For a path that ends in `*`: the keys of the one object whose values it reads."""
+    steps = steps_of(text)
+    holder = _chain(steps[:-1], None)(data) if steps and steps[-1].kind == "values" else None
+    return list(holder) if type(holder) is dict else None
 
 
 def read_each(text: str, records: list[Any]) -> list[Any]:
     """The path's value in each record. Takes a whole page one step at a time while the records share a shape."""
-    values, steps = records, _steps(text)
+    values, steps = records, steps_of(text)
     try:
         for done, step in enumerate(steps):
             shapes = set(map(type, values))
@@ -85,7 +99,12 @@ def spell(keys: Iterable[str]) -> str:
     """The path that reads these keys, one inside the other."""
     text = ""
     for key in keys:
-        if _BARE.fullmatch(key) and key not in ("*", "$") and not key.startswith("/") and header_name(key) is None:
+        if (
+            _BARE.fullmatch(key)
+            and key not in ("*", "$", "@key")
+            and not key.startswith("/")
+            and header_name(key) is None
+        ):
             text += f".{key}" if text else key
         else:
             text += f"[{json.dumps(key, ensure_ascii=False)}]"
@@ -93,7 +112,7 @@ def spell(keys: Iterable[str]) -> str:
 
 
 def keys_of(text: str) -> list[str]:
-    return [step.key for step in _steps(text) if step.kind in ("key", "pointer")]
+    return [step.key for step in steps_of(text) if step.kind in ("key", "pointer")]
 
 
 def without(text: str, data: Any) -> Any:
@@ -108,11 +127,63 @@ def without(text: str, data: Any) -> Any:
             return {**node, key: left}
         return {name: value for name, value in node.items() if name != key}
 
-    return prune(_steps(text), data)
+    return prune(steps_of(text), data)
+
+
+def without_key(text: str, data: Any) -> Any:
+    """A copy of an object without the member whose whole value the path reads, if there is one."""
+
+    def prune(keys: list[str], node: Any) -> Any:
+        if type(node) is not dict or (key := keys[0] if keys[0] in node else ".".join(keys)) not in node:
+            return node
+        if keys[1:] and key == keys[0] and ((left := prune(keys[1:], node[key])) or left is node[key]):
+            return {**node, key: left}
+        return {name: value for name, value in node.items() if name != key}
+
+    keys = keys_of(text)
+    return prune(keys, data) if keys and len(keys) == len(steps_of(text)) else data
+
+
+def remove(text: str, records: list[Any]) -> bool:
+    """Takes out of each record, in place, whatever the path reaches. Returns whether there was any.
+
+    An element that is named by its position becomes null, so that the others keep theirs.
+    """
+
+    def each(steps: Sequence[Step], nodes: Iterable[Any]) -> bool:
+        return bool(sum(take(steps, node) for node in nodes))
+
+    def take(steps: Sequence[Step], node: Any) -> bool:
+        (kind, key, position), rest = steps[0], steps[1:]
+        if kind in ("elements", "values") and (type(node) is list or (type(node) is dict and kind == "values")):
+            if rest:
+                return each(rest, node.values() if type(node) is dict else node)
+            node.clear()
+            return True
+        if type(node) is list and position is None:
+            return kind == "key" and each(steps, node)
+        if type(node) is list and position is not None and -len(node) <= position < len(node):
+            if rest:
+                return take(rest, node[position])
+            node[position] = None
+            return True
+        if type(node) is not dict or kind == "elements":
+            return False
+        spelled_out = ".".join(step.key for step in steps)
+        found = spelled_out in node
+        node.pop(spelled_out, None)
+        return (bool(rest) and key in node and take(rest, node[key])) or found
+
+    return each(steps_of(text), records)
 
 
 @lru_cache(maxsize=4096)
-def _steps(text: str) -> tuple[Step, ...]:
+def _presence(text: str) -> Reader:
+    return _chain(steps_of(text), lambda value: True)
+
+
+@lru_cache(maxsize=4096)
+def steps_of(text: str) -> tuple[Step, ...]:
     steps = _pointer_steps(text) if text.startswith("/") else _dotted_steps(text)
     if len(steps) > MAX_STEPS:
         raise ValueError(f"a path has at most {MAX_STEPS} parts, and this one has {len(steps)}")

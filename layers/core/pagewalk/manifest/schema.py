@@ -24,6 +24,7 @@ _PARAM: Schema = {"anyOf": [_VALUE, {"$ref": "#/$defs/Param"}]}
 
 _WRITTEN_FORMS: dict[str, Schema] = {
     "Manifest.id": _ID,
+    "Manifest.exclude": _ID,
     "Manifest.version": _SCALAR,
     "Expand.id": _ID,
     "Request.headers": _HEADERS,

@@ -35,6 +35,7 @@ class Source(Model):
     json_api_manifest: dict[str, Any] | str | None = None
     catalog_url: str | None = None
     auth_header_name: HeaderName | None = None
+    trust_end: bool = False  # for a catalog URL, which has no paging to hold it
     secrets_arn: Annotated[str, pydantic.Field(max_length=2048)] | None = None
     schedule: Schedule | None = None
     enabled: bool = True
@@ -46,7 +47,7 @@ class Source(Model):
     @cached_property
     def manifest(self) -> Manifest:
         if self.json_api_manifest is None:
-            return catalog_manifest(self.name, self.catalog_url or "", self.auth_header_name)
+            return catalog_manifest(self.name, self.catalog_url or "", self.auth_header_name, self.trust_end)
         return Manifest.model_validate(self.manifest_object)
 
     @property

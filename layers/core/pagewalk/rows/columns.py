@@ -5,20 +5,25 @@ An inferred type only widens, and never to a type that would change a value alre
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
+from decimal import Decimal
+from itertools import islice
 from typing import Any, Self
 
 from pydantic import BaseModel
 
 from pagewalk.errors import TooLarge
+from pagewalk.manifest.dates import is_instant
 from pagewalk.manifest.model import Field, FieldType, Role
 
 MAX_COLUMNS = 1000
 MAX_NAME_BYTES = 50_000  # of all the columns together, which are stored in the table
+# An object may have filled the table before it was kept whole. This many of its columns then count as free.
+SPARED_COLUMNS = 50
 EXACT_IN_DOUBLE = 2**53
 LONG_RANGE = range(-(2**63), 2**63)
 
-_INFERRED: dict[type, FieldType] = {bool: "BOOL", int: "LONG", float: "DOUBLE", str: "STRING"}
+_INFERRED: dict[type, FieldType] = {bool: "BOOL", int: "LONG", float: "DOUBLE", Decimal: "DOUBLE", str: "STRING"}
 
 
 class Column(BaseModel, frozen=True):
@@ -32,58 +37,105 @@ class Column(BaseModel, frozen=True):
     inferred: bool = False
     only_nulls: bool = False  # the first value will decide the type
     beyond_double: bool = False  # holds an integer that DOUBLE might round
+    vacant: bool = False  # inferred, and no row has a value in it, so it may make room for another
+    unsplit: bool = False  # an object of this name has too many keys for columns, and stays JSON text
 
     @classmethod
     def declared(cls, field: Field) -> Self:
-        return cls(stored=field.name, **field.model_dump(by_alias=False, exclude={"path", "format"}))
+        return cls(stored=field.name, **field.model_dump(by_alias=False, exclude={"path", "format", "timezone"}))
 
 
 class Columns:
     """The columns so far, in the order in which they were declared or first seen."""
 
-    def __init__(self, declared: Sequence[Column], known: Iterable[Column], inferring: bool) -> None:
+    def __init__(self, declared: Sequence[Column], known: Iterable[Column], inferring: bool, dates: bool) -> None:
         earlier = {column.name: column for column in known}
         names = {column.name for column in declared}
         kept = [column for column in earlier.values() if column.name in names or (inferring and column.inferred)]
         self.stored = {column.name: column.stored for column in kept}
+        self.unsplit = {column.name for column in kept if column.unsplit}
         self._taken = {"_id", "_op", *(stored.lower() for stored in self.stored.values())}
         self.by_name = {
             column.name: column.model_copy(update={"stored": self._store(column.name)}) for column in declared
         }
         self.by_name |= {column.name: column for column in kept if column.name not in names}
-        self._fitting: set[tuple[str, type]] = set()
+        self._infers_dates = dates
+        self._fitting: set[tuple[str, type]] = set()  # any value of this kind fits this column
+        self._dated: set[str] = set()  # any instant fits these
 
     def infer(self, rows: Iterable[dict[str, Any]]) -> list[str]:
         """Adds and widens columns to hold the rows, which are keyed by name. Returns warnings.
 
-        An integer beyond 64 bits is replaced by its digits.
+        A number that neither LONG nor DOUBLE holds is replaced by its digits.
         """
         warnings = []
-        fitting = self._fitting
+        fitting, dated = self._fitting, self._dated
         for row in rows:
             for name, value in row.items():
                 kind = type(value)
                 if (name, kind) in fitting and not (kind is int and abs(value) > EXACT_IN_DOUBLE):
                     continue
-                if kind is int and value not in LONG_RANGE:
+                if kind is str and name in dated and is_instant(value):
+                    continue
+                if kind is Decimal or (kind is int and value not in LONG_RANGE):
                     row[name] = str(value)
                 if warning := self._widen(name, value):
                     warnings.append(warning)
-                fitting.add((name, kind))
+                self._note_fit(self.by_name[name], kind)
         return warnings
+
+    def make_room(self, names: Set[str]) -> bool:
+        """Whether there is room for these columns, once the vacant ones have given way if they must."""
+        new = {name for name in names if name not in self.stored}
+        if not new or self._fits(new):
+            return True
+        for column in [column for column in self.by_name.values() if column.vacant and column.name not in names]:
+            del self.by_name[column.name], self.stored[column.name]
+            self._taken.discard(column.stored.lower())
+        self._fitting.clear()
+        return self._fits(new)
+
+    def keep_whole(self, objects: Iterable[str], names: Set[str]) -> list[str]:
+        """Stops splitting the first of these objects, until the rest of the names fit. Returns warnings."""
+        new = {name for name in names if name not in self.stored}
+        warnings = []
+        for name in islice(objects, MAX_COLUMNS):
+            if not (inside := {each for each in new if each.startswith(f"{name}.")}):
+                continue
+            self.unsplit.add(name)
+            if name in self.by_name:
+                self.by_name[name] = self.by_name[name].model_copy(update={"unsplit": True})
+            warnings.append(f"{name[:80]!r} has too many different keys for a column each, so it is kept as JSON text.")
+            new = (new - inside) | {name}
+            if self._fits(new):
+                break
+        return warnings
+
+    def _note_fit(self, column: Column, kind: type) -> None:
+        if column.inferred and column.type == "DATE" and kind is str:
+            self._dated.add(column.name)
+        elif kind is not Decimal:
+            self._fitting.add((column.name, kind))
 
     def _widen(self, name: str, value: Any) -> str | None:
         if name not in self.by_name:
-            self.by_name[name] = Column(name=name, stored=self._store(name), inferred=True, only_nulls=True)
+            blank = {"inferred": True, "only_nulls": True, "unsplit": name in self.unsplit}
+            self.by_name[name] = Column.model_validate({"name": name, "stored": self._store(name), **blank})
         column = self.by_name[name]
-        if value is None or not column.inferred or (column.type == "STRING" and not column.only_nulls):
+        if value is None or not column.inferred:
             return None
-        needed = _INFERRED[type(value)]
+        if column.vacant:
+            column = self.by_name[name] = column.model_copy(update={"vacant": False})
+        if column.type == "STRING" and not column.only_nulls:
+            return None
+        needed = "DATE" if self._infers_dates and type(value) is str and is_instant(value) else _INFERRED[type(value)]
         had = needed if column.only_nulls else column.type
         beyond_double = column.beyond_double or (needed == "LONG" and abs(value) > EXACT_IN_DOUBLE)
         wider: FieldType
         if needed == "LONG" and value not in LONG_RANGE:
             wider, why = "STRING", "an integer too long for LONG"
+        elif type(value) is Decimal:
+            wider, why = "STRING", "a number that DOUBLE would change"
         elif {had, needed} == {"LONG", "DOUBLE"}:
             wider, why = "STRING" if beyond_double else "DOUBLE", "fractions, and integers too long for DOUBLE"
         else:
@@ -92,14 +144,25 @@ class Columns:
         self.by_name[name] = column.model_copy(update=change)
         return f"The column {name!r} widened to STRING: it holds {why}." if wider == "STRING" != had else None
 
+    def _counted(self, new: Iterable[str]) -> list[str]:
+        """The names that would count against the limits."""
+        spared: set[str] = set()
+        for whole in self.unsplit:
+            spared.update(islice((name for name in self.stored if name.startswith(f"{whole}.")), SPARED_COLUMNS))
+        return list((self.stored.keys() - spared).union(new))
+
+    def _fits(self, new: Iterable[str]) -> bool:
+        counted = self._counted(new)
+        return len(counted) <= MAX_COLUMNS and len(json.dumps(counted)) <= MAX_NAME_BYTES
+
     def _store(self, name: str) -> str:
         if name not in self.stored:
-            if len(self.stored) >= MAX_COLUMNS:
+            if len(self._counted([name])) > MAX_COLUMNS:
                 raise TooLarge(
                     f"The records have more than {MAX_COLUMNS:,} columns (the next is {name[:80]!r}). "
-                    "List the ones you want in fields, or lower flatten.depth."
+                    "List the ones you want in fields. If their keys are ids or dates, end records with .* instead."
                 )
-            if len(json.dumps([*self.stored, name])) > MAX_NAME_BYTES:
+            if not self._fits([name]):
                 raise TooLarge(
                     f"The columns' names take more than {MAX_NAME_BYTES:,} bytes (the next is {name[:80]!r}). "
                     "List the ones you want in fields, under shorter names."

@@ -1,29 +1,34 @@
 """An uploaded file gives each key one JSON type, the same as in the files before it."""
 
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from typing import Any
 
 from pagewalk.errors import Refused
 from pagewalk.manifest.model import Manifest
 from pagewalk.manifest.paths import spell
 from pagewalk.rows.columns import MAX_COLUMNS
-from pagewalk.rows.mapper import records_in
 
 MAX_KEYS = 3 * MAX_COLUMNS  # objects are keys too, but not columns
 
-_KINDS = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
+_KINDS = dict.fromkeys((int, float, Decimal), "number") | {
+    bool: "boolean",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
 
 
-def kinds(manifest: Manifest, items: list[Any], known: Mapping[str, str]) -> dict[str, str]:
-    """The JSON type of each key in the items. Raises Refused if a key has two, or another in `known`.
+def kinds(manifest: Manifest, records: list[Any], known: Mapping[str, str]) -> dict[str, str]:
+    """The JSON type of each key in the records. Raises Refused if a key has two, or another in `known`.
 
     Keys are compared as deep as they become columns; with declared fields, at the top level only.
     """
-    depth = manifest.flatten.depth if manifest.fields is None else 1
+    depth = manifest.flatten.depth if manifest.fields is None or manifest.keep_others else 1
     found: dict[str, str] = {}
     first_seen: dict[str, int] = {}
     agreed: set[tuple[tuple[str, ...], type]] = set()
-    for number, record in enumerate(records_in(manifest, items), 1):
+    for number, record in enumerate(records, 1):
         for keys, value in _members(record if type(record) is dict else {"value": record}, (), depth):
             if (keys, type(value)) in agreed or value is None or (value == "" and manifest.empty_as_null):
                 continue

@@ -1,22 +1,29 @@
 """A record with no declared fields, as dotted columns."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from pagewalk.manifest.model import Flatten
+from pagewalk.rows.columns import MAX_NAME_BYTES
 from pagewalk.rows.values import text_of
 
 
-def flatten(record: Any, how: Flatten, prefix: str, taken: Collection[str]) -> dict[str, Any]:
-    """Scalars by column name. A name that is empty, taken, or another key's too gets "_" added until it is free."""
+def flatten(
+    record: Any, how: Flatten, prefix: str = "", taken: Collection[str] = (), unsplit: Collection[str] = ()
+) -> dict[str, Any]:
+    """Scalars by column name. A name that is empty, taken, or another key's too gets "_" added until it is free.
+
+    The objects named in `unsplit` stay JSON text.
+    """
     record = record if type(record) is dict else {"value": record}
-    leaves = _leaves(record, prefix, how.depth, how.arrays, in_order=False)
+    leaves = _leaves(record, prefix, how.depth, how.arrays, unsplit, in_order=False)
     row = dict(leaves)
     if len(row) == len(leaves) and "" not in row and row.keys().isdisjoint(taken):
         return row
     # Sorted, so that the order of the keys does not decide which one keeps the plain name.
     row = {}
-    for name, value in _leaves(record, prefix, how.depth, how.arrays, in_order=True):
+    for name, value in _leaves(record, prefix, how.depth, how.arrays, unsplit, in_order=True):
         while not name or name in row or name in taken:
             name += "_"
         row[name] = value
@@ -24,15 +31,37 @@ def flatten(record: Any, how: Flatten, prefix: str, taken: Collection[str]) -> d
     return {name: row[name] for name in sorted(row, key=lambda name: place[name.rstrip("_")])}
 
 
-def _leaves(node: dict[str, Any], prefix: str, depth: int, arrays: bool, in_order: bool) -> list[tuple[str, Any]]:
+def objects_in(records: Iterable[Any], how: Flatten, prefix: str, unsplit: Collection[str]) -> list[str]:
+    """The names of the objects that `flatten` splits. Those with the most different keys come first."""
+    keys: dict[str, set[str]] = defaultdict(set)
+
+    def visit(node: dict[str, Any], prefix: str, depth: int) -> None:
+        for key, value in node.items():
+            if type(value) is dict and _splits(prefix + key, value, depth, unsplit):
+                keys[prefix + key].update(value)
+                visit(value, f"{prefix}{key}.", depth - 1)
+
+    for record in records:
+        visit(record if type(record) is dict else {}, prefix, how.depth)
+    return sorted(keys, key=lambda name: (-len(keys[name]), name))
+
+
+def _splits(name: str, value: dict[str, Any], depth: int, unsplit: Collection[str]) -> bool:
+    """A depth of 0 has no limit. Names that could never be stored are not even spelled out."""
+    return depth != 1 and name not in unsplit and 0 < (len(name) + 1) * len(value) <= MAX_NAME_BYTES
+
+
+def _leaves(
+    node: dict[str, Any], prefix: str, depth: int, arrays: bool, unsplit: Collection[str], in_order: bool
+) -> list[tuple[str, Any]]:
     leaves = []
     members: Iterable[tuple[str, Any]] = sorted(node.items()) if in_order else node.items()
     for key, value in members:
         kind = type(value)
         if kind is not dict and kind is not list:
             leaves.append((prefix + key, value))
-        elif kind is dict and value and depth != 1:  # a depth of 0 has no limit
-            leaves += _leaves(value, f"{prefix}{key}.", depth - 1, arrays, in_order)
+        elif kind is dict and _splits(prefix + key, value, depth, unsplit):
+            leaves += _leaves(value, f"{prefix}{key}.", depth - 1, arrays, unsplit, in_order)
         elif kind is dict or arrays:
             leaves.append((prefix + key, text_of(value)))
     return leaves

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import regex
 
 REPLACE_SECONDS = 2  # for a page, plus a millisecond an id
+LIKENESS_ROWS, LIKENESS_COLUMNS = 500, 10
 
 
 def id_parts(values: list[Any]) -> list[str | None]:
@@ -41,6 +42,21 @@ def content_hash(row: Mapping[str, Any]) -> int:
     """Ignores the order of columns, and those without a value."""
     content = {name: value for name, value in row.items() if value is not None}
     return xxhash.xxh3_64_intdigest(canonical(content))
+
+
+def likeness(rows: Sequence[Mapping[str, Any]]) -> list[int]:
+    """A hash for each column that tells these rows apart, as an id would. The order of the rows does not count.
+
+    Two pages with a hash in common seem to hold the same records, whatever a clock or a price in them says.
+    """
+    rows = rows[:LIKENESS_ROWS]
+    found: list[int] = []
+    for name, first in rows[0].items() if rows else ():
+        if type(first) in (str, int) and len(found) < LIKENESS_COLUMNS:
+            values = {value for row in rows if type(value := row.get(name)) is type(first)}
+            if len(values) * 2 > len(rows):
+                found.append(xxhash.xxh32_intdigest(canonical([name, sorted(values)])))
+    return found
 
 
 def replace_each(parts: Sequence[str | None], pattern: "regex.Pattern[str]", template: str) -> list[str | None]:

@@ -1,22 +1,26 @@
-"""A page of items to rows with ids. Values are keyed by column name until the last step."""
+"""A page of records to rows with ids. Values are keyed by column name until the last step."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any
 
 from pagewalk.manifest import dates
+from pagewalk.manifest.flags import read_flag
 from pagewalk.manifest.model import Manifest
-from pagewalk.manifest.paths import compile_path, read_each
+from pagewalk.manifest.paths import compile_path, keys_of, read_each, steps_of
 from pagewalk.rows import ids
 from pagewalk.rows.columns import Column, Columns
-from pagewalk.rows.items import items_of
-from pagewalk.rows.shape import Shape, Values
+from pagewalk.rows.items import Records, items_at
+from pagewalk.rows.shape import Mapped, Shape, Values
+from pagewalk.rows.tally import Coverage, Tally
+from pagewalk.rows.values import canonical
 
 # (the record's key, the row's _id, its values by stored name, whether these are all of the record's rows).
 # A row without values keeps what it had; with no _id either, it speaks only for the record.
 Row = tuple[str, str | None, Values | None, bool]
+# Takes all the rows of a slice of records, in which no key comes twice. They may be far more than memory holds.
+Stage = Callable[[Iterable[Row]], object]
 
 
 def count_occurrences() -> Callable[[int], int]:
@@ -40,32 +44,22 @@ class Scope:
     occurrence: Callable[[int], int] = field(default_factory=count_occurrences)
 
 
-@dataclass
-class Batch:
-    rows: list[Row] = field(default_factory=list)
-    keys: list[str] = field(default_factory=list)  # one for each record that has an identity, duplicates kept
-    idless: int = 0
-    usable: int = 0
-    skipped: int = 0  # records and expanded items
-    dropped: Counter[str] = field(default_factory=Counter)
-    warnings: list[str] = field(default_factory=list)
-    cut_short: bool = False
-    newest: datetime | None = None
-
-
 class Mapper:
     """Not thread-safe: inferred columns grow with each page."""
 
-    def __init__(self, manifest: Manifest, columns: Iterable[Column] = ()) -> None:
+    def __init__(self, manifest: Manifest, columns: Iterable[Column] = (), coverage: Coverage | None = None) -> None:
         self._manifest = manifest
         self._shape = Shape(manifest, manifest)
+        self.coverage = coverage or Coverage()
         declared = [Column.declared(each) for level in self._shape.levels() for each in level.fields]
         if manifest.file:
             declared.append(Column(name="_file", stored="_file"))
         self._taken = {"_id", *(column.name for column in declared)}
-        self._floats = {column.name for column in declared if column.type == "FLOAT"}
         self._inferring = any(level.inferred for level in self._shape.levels())
-        self._columns = Columns(declared, columns, self._inferring)
+        known = [column for column in columns if not (column.inferred and _is_excluded(column.name, manifest))]
+        self._columns = Columns(declared, known, self._inferring, manifest.flatten.dates)
+        self._renamed = any(name != stored for name, stored in self._columns.stored.items())
+        self._shown: set[str] = set()  # the columns for which a dropped value has been shown
         replace, changes = manifest.id_replace, manifest.changes
         self._replace = replace.compiled() if replace else None
         self._changed_at = dates.parser(changes.format, changes.timezone) if changes else None
@@ -74,41 +68,47 @@ class Mapper:
     def columns(self) -> list[Column]:
         return list(self._columns.by_name.values())
 
-    def map(self, items: list[Any], scope: Scope) -> Batch:
+    def map(self, records: Records, scope: Scope, stage: Stage) -> Tally:
         """Raises TooLarge for too many columns, or an idReplace pattern that takes too long."""
-        batch = Batch()
-        records = records_in(self._manifest, items)
-        if None in records:
-            records = [record for record in records if record is not None]
-        values = self._shape.values(records, scope.item, self._taken, batch.dropped)
+        tally, size = Tally(), self._shape.slice
+        for start in range(0, len(records.values), size):
+            stage(self._rows(records.part(start, start + size).present(), scope, tally))
+        tally.idless = len(records.values) - len(tally.keys)
+        tally.skipped += len(records.values) - tally.usable
+        return tally
+
+    def _rows(self, records: Records, scope: Scope, tally: Tally) -> Iterable[Row]:
+        mapped = self._shape.values(records, scope.item, self._taken, self._columns)
+        values = mapped.rows
         if scope.file is not None:
             for row in values:
                 row["_file"] = scope.file
         keys = self._keys(records, values, scope)
-        batch.keys = [key for key in keys if key]
-        batch.idless = len(items) - len(batch.keys)
+        self._note(self._shape, records, mapped, keys, tally)
+        tally.keys += filter(None, keys)
         usable = self._usable(keys, values)
-        batch.usable = len(usable)
-        batch.skipped = len(items) - len(usable)
-        batch.newest = self._newest((records[at] for _, at in usable), batch)
+        tally.usable += len(usable)
+        self._note_newest((records.values[at] for _, at in usable), tally)
+        if not (self._shape.id or tally.likeness) and self._manifest.paging.mode != "none":
+            tally.likeness = ids.likeness(values)
 
         latest = dict(usable)
-        if self._shape.inner:
-            for key, at in latest.items():
-                batch.rows += self._expanded(key, records[at], values[at], scope, batch)
-        else:
-            batch.rows = [(key, key, values[at], True) for key, at in latest.items()]
-        if len(usable) < len(batch.keys):
-            batch.rows += [(key, None, None, False) for key in dict.fromkeys(batch.keys) if key not in latest]
-        self._store(batch)
-        batch.warnings += [
-            f"Values of {name!r} did not fit FLOAT, which holds about 7 digits. For longer numbers use DOUBLE."
-            for name in batch.dropped
-            if name in self._floats
-        ]
-        return batch
+        if len(latest) < len(usable):
+            tally.duplicates += _duplicates(usable, records.values if self._shape.inner else values)
+        skipped: list[Row] = []
+        if len(usable) < len(keys):
+            skipped = [(key, None, None, False) for key in dict.fromkeys(keys) if key and key not in latest]
+        if not self._shape.inner:
+            return self._stored([(key, key, values[at], True) for key, at in latest.items()], tally) + skipped
 
-    def _keys(self, records: list[Any], values: list[Values], scope: Scope) -> list[str | None]:
+        def expanded() -> Iterator[Row]:
+            for key, at in latest.items():
+                yield from self._expanded(key, records.values[at], values[at], scope, tally)
+            yield from skipped
+
+        return expanded()
+
+    def _keys(self, records: Records, values: list[Values], scope: Scope) -> list[str | None]:
         parts: list[list[str | None]]
         if self._shape.id:
             parts = [ids.id_parts(self._shape.read(path, records, scope.item)) for path in self._shape.id]
@@ -124,69 +124,118 @@ class Mapper:
         lacking = {at for name in self._shape.mandatory for at, row in enumerate(values) if row[name] is None}
         return [(key, at) for at, key in enumerate(keys) if key and at not in lacking]
 
-    def _newest(self, records: Iterable[Any], batch: Batch) -> datetime | None:
+    def _note(self, shape: Shape, records: Records, mapped: Mapped, keys: Sequence[str | None], tally: Tally) -> None:
+        shape.note(self.coverage, records.values, mapped.rows)
+        tally.warn(*mapped.warnings)
+        for name, at, value in mapped.misfits:
+            tally.dropped[name] += 1
+            if name not in self._shown:
+                self._shown.add(name)
+                tally.warn(_dropped(self._columns.by_name.get(name), name, keys[at], value))
+
+    def _note_newest(self, records: Iterable[Any], tally: Tally) -> None:
         changes = self._manifest.changes
         if not changes or not self._changed_at:
-            return None
+            return
         moments = list(map(self._changed_at, read_each(changes.path, list(records))))
         if None in moments:
-            batch.warnings.append(f"Some records have no readable time at {changes.path!r}; check changes.format.")
-        return max(filter(None, moments), default=None)
+            tally.warn(f"Some records have no readable time at {changes.path!r}; check changes.format.")
+        tally.newest = max(filter(None, [tally.newest, *moments]), default=None)
 
-    def _expanded(self, key: str, record: Any, values: Values, scope: Scope, batch: Batch) -> list[Row]:
-        cut_short: list[str] = []
-
-        def descend(shape: Shape, row_id: str, node: Any, row: Values | None) -> Iterator[tuple[str, Values | None]]:
-            if not shape.inner:
-                yield row_id, row
-                return
-            expand, inner = shape.inner
-            found = items_of(self._manifest, expand.path, compile_path(expand.path)(node))
-            items = [item for item in found if item is not None]
-            if expand.has_more_path and compile_path(expand.has_more_path)(node) in (True, "true"):
-                cut_short.append(expand.path)
-            elif not items and expand.keep_empty:
-                yield row_id, row
-            own = inner.values(items, scope.item, self._taken.union(row or ()), batch.dropped)
-            latest = {item_id: at for at, item_id in enumerate(_item_ids(inner, items, scope))}
-            for item_id, at in latest.items():
-                lacking = any(own[at][name] is None for name in inner.mandatory)
-                batch.skipped += lacking
-                merged = None if lacking or row is None else row | own[at]
-                yield from descend(inner, f"{row_id}:{item_id}", items[at], merged)
-
-        rows = list(descend(self._shape, key, record, values))
+    def _expanded(self, key: str, record: Any, values: Values, scope: Scope, tally: Tally) -> Iterator[Row]:
+        """One row at a time, since each repeats its parent's values."""
+        cut_short = set(self._cut_lists(self._shape, record))
         for path in cut_short:
-            batch.cut_short = True
-            warning = f"The API cut the list {path!r} short in some records; ask it for more items."
-            if warning not in batch.warnings:
-                batch.warnings.append(warning)
-        return [(key, row_id, row, not cut_short) for row_id, row in rows] or [(key, None, None, not cut_short)]
+            tally.cut_short = True
+            tally.warn(f"The API cut the list {path!r} short in some records; ask it for more items.")
+        row_id = None
+        for row_id, row in self._descend(self._shape, key, record, values, scope, tally):
+            yield from self._stored([(key, row_id, row, not cut_short)], tally)
+        if row_id is None:
+            yield key, None, None, not cut_short
 
-    def _store(self, batch: Batch) -> None:
+    def _descend(
+        self, shape: Shape, row_id: str, node: Any, row: Values | None, scope: Scope, tally: Tally
+    ) -> Iterator[tuple[str, Values | None]]:
+        if not shape.inner:
+            yield row_id, row
+            return
+        expand, inner = shape.inner
+        items = items_at(self._manifest, expand.path, node).present()
+        if not items.values and expand.keep_empty and not _is_cut(expand.has_more_path, node):
+            yield row_id, row
+        places = [(f"{row_id}:{item_id}", at) for at, item_id in enumerate(_item_ids(inner, items, scope))]
+        latest = list(dict(places).items())
+        if len(latest) < len(places):
+            tally.duplicate_items += _duplicates(places, items.values)
+        taken = self._taken.union(row or ())
+        for start in range(0, len(latest), inner.slice):
+            item_ids, positions = zip(*latest[start : start + inner.slice], strict=True)
+            part = items.only(positions)
+            mapped = inner.values(part, scope.item, taken, self._columns)
+            self._note(inner, part, mapped, item_ids, tally)
+            for item_id, item, own in zip(item_ids, part.values, mapped.rows, strict=True):
+                lacking = any(own[name] is None for name in inner.mandatory)
+                tally.skipped += lacking
+                merged = None if lacking or row is None else row | own
+                yield from self._descend(inner, item_id, item, merged, scope, tally)
+
+    def _cut_lists(self, shape: Shape, node: Any) -> Iterator[str]:
+        """The paths of the lists, at any depth, that the API says it cut short."""
+        if not shape.inner:
+            return
+        expand, inner = shape.inner
+        if _is_cut(expand.has_more_path, node):
+            yield expand.path
+        for item in items_at(self._manifest, expand.path, node).values if inner.inner else ():
+            yield from self._cut_lists(inner, item)
+
+    def _stored(self, rows: list[Row], tally: Tally) -> list[Row]:
         """Gives the values their stored names. Inferred ones are sorted and lose their nulls, to compare equal."""
         stored = self._columns.stored
         if self._inferring:
-            batch.warnings += self._columns.infer(row for _, _, row, _ in batch.rows if row)
-            batch.rows = [
+            tally.warn(*self._columns.infer(row for _, _, row, _ in rows if row))
+            return [
                 (key, row_id, row and {stored[name]: row[name] for name in sorted(row) if row[name] is not None}, whole)
-                for key, row_id, row, whole in batch.rows
+                for key, row_id, row, whole in rows
             ]
-        elif any(name != stored[name] for name in stored):
-            batch.rows = [
-                (key, row_id, row and {stored[name]: value for name, value in row.items()}, whole)
-                for key, row_id, row, whole in batch.rows
-            ]
+        if not self._renamed:
+            return rows
+        return [
+            (key, row_id, row and {stored[name]: value for name, value in row.items()}, whole)
+            for key, row_id, row, whole in rows
+        ]
 
 
-def records_in(manifest: Manifest, items: list[Any]) -> list[Any]:
-    """The record inside each item, or None."""
-    return read_each(manifest.record, items) if manifest.record else items
+def _is_excluded(column: str, manifest: Manifest) -> bool:
+    """Its column goes too, so that a value leaves even the rows that are not fetched again."""
+    members = (path for path in manifest.exclude if all(step.key and step.position is None for step in steps_of(path)))
+    return any(f"{column}.".startswith(".".join([*keys_of(path), ""])) for path in members)
 
 
-def _item_ids(shape: Shape, items: list[Any], scope: Scope) -> list[str]:
+def _is_cut(flag_path: str | None, node: Any) -> bool:
+    return bool(flag_path and read_flag(compile_path(flag_path)(node)))
+
+
+def _duplicates(places: list[tuple[str, int]], contents: list[Any]) -> int:
+    """How many different contents are lost when each id keeps one. A mere repeat loses nothing."""
+    counts = Counter(key for key, _ in places)
+    shared = {(key, canonical(contents[at])) for key, at in places if counts[key] > 1}
+    return len(shared) - sum(count > 1 for count in counts.values())
+
+
+def _dropped(column: Column | None, name: str, key: str | None, value: Any) -> str:
+    """The value comes last and uncut, so that a secret in it is masked before the warning is shortened."""
+    kind = column.type if column and not column.inferred else "a number"
+    hint = ", which holds about 7 digits (use DOUBLE for more)" if kind == "FLOAT" else ""
+    whose = f"The record {key!r}" if key else "A record with no id"
+    shown = repr(value) if type(value) is float else canonical(value).decode()
+    return f"Values of {name!r} were dropped: they do not fit {kind}{hint}. {whose} has {shown}"
+
+
+def _item_ids(shape: Shape, items: Records, scope: Scope) -> list[str]:
     if not shape.id:
-        return list(map(str, range(len(items))))
+        return list(map(str, range(len(items.values))))
     parts = [ids.id_parts(shape.read(path, items, scope.item)) for path in shape.id]
     # No escaped id holds "%#", so the position of an item that lacks its id cannot be another item's id.
     return [ids.join(own) if all(own) else f"%#{at}" for at, own in enumerate(zip(*parts, strict=True))]

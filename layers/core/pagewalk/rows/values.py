@@ -13,6 +13,7 @@ import orjson
 
 from pagewalk.manifest import dates
 from pagewalk.manifest.model import Field, Manifest
+from pagewalk.manifest.numbers import holds
 from pagewalk.rows.columns import EXACT_IN_DOUBLE, LONG_RANGE
 
 _WHOLE = {"INT": range(-(2**31), 2**31), "LONG": LONG_RANGE}
@@ -32,25 +33,27 @@ class Converter:
         self._takes_many = field.multi_valued or (manifest.join_lists and field.type in ("STRING", "TEXT"))
         self._fit = _fitter(field)
 
-    def convert(self, values: list[Any]) -> tuple[list[Any], int]:
-        """The values to publish, and the number that did not fit."""
+    def convert(self, values: list[Any]) -> tuple[list[Any], list[tuple[int, Any]]]:
+        """The values to publish, and each that did not fit with its position."""
         if self._field.multi_valued:
             if set(map(type, values)) == {list} and self._ready(list(chain.from_iterable(values))):
-                return [value or None for value in values], 0
+                return [value or None for value in values], []
         elif self._ready(values):
-            return values, 0
+            return values, []
         elif self._ready([value for value in values if value not in self._missing]):
-            return [None if value in self._missing else value for value in values], 0
+            return [None if value in self._missing else value for value in values], []
         published: list[Any] = []
-        misfits = 0
-        for value in values:
+        misfits: list[tuple[int, Any]] = []
+        for at, value in enumerate(values):
             given = self._given(value)
             if len(given) > 1 and not self._takes_many:
                 published.append(None)
-                misfits += 1
+                misfits.append((at, value))
                 continue
-            fitted = [each for each in map(self._fit, given) if each is not None]
-            misfits += len(given) - len(fitted)
+            fitted = list(map(self._fit, given))
+            if None in fitted:
+                misfits += [(at, each) for each, fit in zip(given, fitted, strict=True) if fit is None]
+                fitted = [fit for fit in fitted if fit is not None]
             if not fitted or self._field.multi_valued:
                 published.append(fitted or None)
             else:
@@ -58,9 +61,10 @@ class Converter:
         return published, misfits
 
     def _given(self, value: Any) -> list[Any]:
-        if self._object_values and type(value) is dict:
+        as_it_is = self._field.type == "JSON"
+        if self._object_values and type(value) is dict and not as_it_is:
             value = list(value.values())
-        if type(value) is not list:
+        if type(value) is not list or as_it_is:
             return [] if value in self._missing else [value]
         elements = list(_elements(value))
         if len(elements) > 1 and not self._takes_many:
@@ -128,10 +132,12 @@ def _fitter(field: Field) -> Callable[[Any], Any]:
         case "BOOL":
             return lambda value: {"true": True, "false": False}.get(text_of(value).strip().lower())
         case "DATE":
-            parse = dates.parser(field.format)
+            parse = dates.parser(field.format, field.timezone or "UTC")
             return lambda value: dates.iso_text(moment) if (moment := parse(value)) else None
         case "CURRENCY":
             return _amount
+        case "JSON":
+            return lambda value: None if not_finite(value) else canonical(value).decode()
         case _:
             return lambda value: None if not_finite(value) else text_of(value)
 
@@ -158,20 +164,14 @@ def _double(value: Any) -> float | None:
     if type(value) is int and abs(value) <= EXACT_IN_DOUBLE:
         return float(value)
     number = _decimal(value)
-    return float(number) if number is not None and _holds(float(number), number) else None
+    return float(number) if number is not None and holds(float(number), number) else None
 
 
 def _float(value: Any) -> float | None:
     number = _decimal(value)
     if number is None or not abs(float(number)) <= 3.4028235e38:
         return None
-    return float(number) if _holds(struct.unpack("f", struct.pack("f", float(number)))[0], number) else None
-
-
-def _holds(stored: float, number: Decimal) -> bool:
-    """Whether the binary number gives back every digit of the decimal one."""
-    digits = len("".join(map(str, number.as_tuple().digits)).strip("0"))
-    return number in (Decimal(stored), Decimal(repr(stored)), Decimal(f"{stored:.{max(digits - 1, 0)}e}"))
+    return float(number) if holds(struct.unpack("f", struct.pack("f", float(number)))[0], number) else None
 
 
 def _amount(value: Any) -> str | None:

@@ -55,6 +55,7 @@ class SourceView(TypedDict):
     jsonApiManifest: Json | str | None
     catalogUrl: str | None
     authHeaderName: str | None
+    trustEnd: bool
     secretsArn: str | None
     schedule: Json | str | None
     enabled: bool

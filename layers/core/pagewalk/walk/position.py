@@ -16,8 +16,13 @@ Reason = Literal[
     "stalled",
     "result_cap",
     "count_mismatch",
+    "more_available",
+    "bad_ids",
     "sweep_held",
     "no_usable_records",
+    "field_lost",
+    "no_parent",
+    "error",
     "crashed",
     "too_large",
 ]
@@ -38,6 +43,15 @@ class Ending(BaseModel, frozen=True):
     passing: bool = False  # the same walk may go further if tried again soon
 
 
+class Heard(BaseModel, frozen=True):
+    """What the replies' signs would say if the walk ended now."""
+
+    against_end: Ending | None = None  # by the last reply
+    by_count: bool = False  # that is a total or a page count, which an empty page does not withdraw
+    incomplete: Ending | None = None  # by any reply
+    nothing_left: bool = False
+
+
 class Walk(BaseModel):
     position: Position
     started: float = 0  # fixes the instants in its requests
@@ -49,6 +63,7 @@ class Walk(BaseModel):
     fetched: int = 0
     distinct: int = 0
     idless: int = 0
+    duplicates: int = 0  # records that gave way to a different one with the same id
     usable: int = 0
     newest: float | None = None
     cut_short: bool = False
@@ -58,7 +73,11 @@ class Walk(BaseModel):
     last_length: int = 0  # of the last page that held any
     longest: int = 0
     stale_pages: int = 0
+    likeness: list[int] = []  # what the last pages have had in common, where there is no id to tell by
     more_promised: bool = False  # by the last page's has-more flag
+    heard: Heard = Heard()
+    names: list[str] = []  # of the columns, for records that are lists
+    listed: str | None = None  # the records path, if it has led to a list in this walk or the last
 
     total: int | None = None
     highest_total: int = 0

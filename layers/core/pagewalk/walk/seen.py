@@ -33,7 +33,7 @@ class Seen:
 
     def met_cursor(self, cursor: str | int) -> bool:
         """Notes the cursor, and says whether it had been met before."""
-        return self.occurrence(xxh3_64_intdigest(str(cursor).encode(), seed=1)) > 1
+        return self.occurrence(xxh3_64_intdigest(b"\xff" + str(cursor).encode())) > 1  # no id's UTF-8 has this byte
 
     def dump(self, skip: int = 0) -> bytes:
         """What __init__ takes, less its first `skip` bytes. It only ever grows at the end."""

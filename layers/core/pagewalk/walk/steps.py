@@ -4,7 +4,7 @@ A walk ends with reason `end` only on evidence that nothing is left. Every other
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil
 
 from pagewalk.manifest.model import Paging
@@ -25,6 +25,7 @@ class Page:
     new_ids: int = 0
     distinct: int = 0  # differs from new_ids where identical rows are all kept
     idless: int = 0
+    duplicates: int = 0
     usable: int = 0
     newest: float | None = None
     cut_short: bool = False
@@ -33,6 +34,8 @@ class Page:
     has_more: bool | None = None
     cursor: str | int | None = None
     cursor_known: bool = False
+    likeness: list[int] = field(default_factory=list)
+    counted_on: bool = False  # a total says that more follows, so the walk cannot go on for ever
 
 
 def repeats(walk: Walk, fingerprint: int | None) -> bool:
@@ -44,7 +47,10 @@ def step(walk: Walk, page: Page, paging: Paging) -> None:
     walk.pages += 1
     walk.run_pages += 1
     walk.more_promised = bool(page.has_more)
-    walk.stale_pages = 0 if page.new_ids else walk.stale_pages + 1
+    # With no id, a clock in each record makes the same records look new.
+    alike = [] if page.counted_on else [column for column in page.likeness if column in walk.likeness]
+    walk.likeness = alike or page.likeness
+    walk.stale_pages = 0 if page.new_ids and not alike else walk.stale_pages + 1
     ending: Ending | None
     if repeats(walk, page.fingerprint):
         walk.last_reply = "repeat"
@@ -85,7 +91,7 @@ def position_expired(walk: Walk, paging: Paging, stuck: bool) -> bool:
     """
     if walk.ending is None or (walk.ending.passing and not stuck) or walk.run_fetched:
         return False
-    at_end = walk.ending.reason in ("end", "count_mismatch") and not walk.total_agrees
+    at_end = walk.ending.reason in ("end", "count_mismatch", "more_available") and not walk.total_agrees
     return walk.ending.reason == "call_failed" or (at_end and paging.mode in ("cursor", "link"))
 
 
@@ -121,6 +127,7 @@ def _count(walk: Walk, page: Page) -> None:
     walk.run_fetched += page.length
     walk.distinct += page.distinct
     walk.idless += page.idless
+    walk.duplicates += page.duplicates
     walk.usable += page.usable
     walk.cut_short |= page.cut_short
     walk.newest = max((time for time in (walk.newest, page.newest) if time is not None), default=None)
@@ -156,13 +163,18 @@ def _ending(walk: Walk, page: Page, paging: Paging) -> Ending | None:
 
 
 def _stale(walk: Walk) -> Ending | None:
-    if walk.stale_pages >= MAX_STALE_PAGES:
-        return _stalled(f"{MAX_STALE_PAGES} pages in a row brought no new id.")
-    return None
+    if walk.stale_pages < MAX_STALE_PAGES:
+        return None
+    if walk.likeness:
+        return _stalled(
+            f"{MAX_STALE_PAGES} pages in a row seem to hold the same records, so the API may be ignoring the position. "
+            "Check paging, and set id so that records can be told apart."
+        )
+    return _stalled(f"{MAX_STALE_PAGES} pages in a row brought no new id.")
 
 
 def _single(walk: Walk, page: Page, paging: Paging) -> Ending | None:
-    return _stalled("The API says that there is more, but paging.mode is none.") if page.has_more else END
+    return END  # whatever says that there is more is a sign, declared or not
 
 
 def _numbered(walk: Walk, page: Page, paging: Paging) -> Ending | None:
@@ -222,8 +234,14 @@ def _checked(walk: Walk, paging: Paging) -> Ending:
     if walk.total_fell and not walk.totals_ignored:
         message = "The API's total fell during the walk, so records may have slipped between pages."
         return Ending(reason="count_mismatch", message=message)
-    if found < promised:
-        message = f"The API counts {promised} records but the walk found {found}. Ask it for a stable sort order."
+    if found < promised and (paging.mode != "none" or walk.fetched >= promised):
+        if found == walk.fetched:
+            cause = "It stopped sending them: check paging, or narrow the query if the API caps its results."
+        else:
+            cause = "Some ids came more than once: check id" + (
+                "." if paging.mode == "none" else ", or ask the API for a stable sort order."
+            )
+        message = f"The API counts {promised} records but the walk found {found}. {cause}"
         return Ending(reason="count_mismatch", message=message)
     if walk.cut_short:
         return Ending(reason="result_cap", message="The API cut short a list that expand unnests.")

@@ -10,6 +10,7 @@ from pagewalk.manifest.model import Manifest
 from pagewalk.walk.position import Ending, Walk
 
 MASS_REMOVAL = 100
+BAD_IDS = 10  # more than this many records, and more than one in this many
 # A run that stops at one of these has done all that it was allowed to do, so an incremental source expires rows.
 EXPIRES = ("end", "count_mismatch", "max_pages", "max_records", "budget", "result_cap")
 
@@ -44,6 +45,18 @@ def doubt(walk: Walk, stake: Stake, manifest: Manifest, idless_before: int) -> s
     if manifest.for_each and not walk.fetched:
         return "the walk found nothing"
     return None
+
+
+def bad_ids(walk: Walk) -> Ending | None:
+    """Of a walk in which too many records have no id of their own."""
+    lacking = walk.idless + walk.duplicates
+    if lacking <= BAD_IDS or lacking * BAD_IDS <= walk.fetched:
+        return None
+    return Ending(
+        reason="bad_ids",
+        message=f"{lacking} of {walk.fetched} records have no id of their own, and so no row. "
+        "Set id to the path, or the list of paths, that tells records apart.",
+    )
 
 
 def may_be_ignored(walk: Walk) -> bool:

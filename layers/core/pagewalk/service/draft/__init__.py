@@ -8,11 +8,10 @@ from urllib.parse import unquote, urlsplit
 from pagewalk.backends.ports import Backend
 from pagewalk.manifest import checks
 from pagewalk.manifest.loading import read_manifest
-from pagewalk.manifest.paths import compile_path, keys_of, read_each
+from pagewalk.manifest.paths import compile_path, keys_of
 from pagewalk.manifest.placeholders import placeholders_in
 from pagewalk.rows.values import text_of
-from pagewalk.service.draft import curl, slots
-from pagewalk.service.draft.fields import MAX_FIELDS, Sample, record_path, records_path
+from pagewalk.service.draft import curl, layout, slots
 from pagewalk.service.draft.paging import Pager, Proposal
 from pagewalk.service.draft.probe import Probe
 from pagewalk.service.draft.sketch import Sketch
@@ -36,7 +35,7 @@ def draft(backend: Backend, text: str, read_only: bool = False) -> Drafted:
     sketch = Sketch(curl.read(text))
     notes = sketch.notes
     request, cursor_names = _from_the_start(_respaced(sketch.request), notes)
-    probe = Probe(backend, sketch)
+    probe = Probe(backend, sketch, request)
     probe.manifest(request)
     if request.get("method") == "POST":
         request = {"method": "POST", "readOnly": read_only} | request
@@ -49,6 +48,7 @@ def draft(backend: Backend, text: str, read_only: bool = False) -> Drafted:
         notes.append("Nothing was sent. Confirm that this POST only reads, and the rest will be filled in.")
         return Drafted(manifest=manifest, secrets=sketch.secrets, notes=notes, needs_confirmation=True)
     manifest |= _explore(probe, request, cursor_names, notes)
+    manifest["flatten"] = {"dates": True}
     notes += checks.warnings(read_manifest(manifest))
     return Drafted(manifest=manifest, secrets=sketch.secrets, notes=notes)
 
@@ -77,42 +77,34 @@ def _from_the_start(request: Request, notes: list[str]) -> tuple[Request, list[s
 
 def _explore(probe: Probe, request: Request, cursor_names: list[str], notes: list[str]) -> dict[str, Any]:
     """The keys of the manifest that only the API can tell."""
-    first = probe.fetch(request, {})
+    first = probe.first
     if first.failure:
         raise first.failure
     data = first.reply and first.reply.data
-    records = records_path(data)
-    probe.records = records or "$"
-    items = probe.fetch(request, {}).items
-    if not items:
-        what = "an empty list" if records else "no list of records"
-        notes.append(f"The reply has {what}, so the id, the fields and the paging could not be told. Try another URL.")
+    probe.layout = layout.layout_of(data)
+    probe.read_again()
+    if not first.items:
+        what = "an empty list" if probe.layout else "no list of records"
+        notes.append(f"The reply has {what}, so the id and the paging could not be told. Try another URL.")
         return {"records": probe.records}
 
-    if "(secret:" in text_of(items):
+    if "(secret:" in text_of(first.items):
         notes.append(
             "A secret's value is in the records, and will be masked there. If it is no credential, write it out."
         )
-    record = record_path(items)
     name = _name(request["url"], keys_of(probe.records) if probe.is_graphql(request) else [])
-
-    def sample_of(items: list[Any]) -> Sample:
-        return Sample(read_each(record or "$", items[:MAX_SAMPLE]), data)
-
-    id_paths = sample_of(items).id(name)
-    id_in_item = f"{record or '$'}.{id_paths[0]}".removeprefix("$.") if len(id_paths) == 1 else None
-    probe.mark = id_in_item or "$"
-    proposal = Pager(probe, request, probe.fetch(request, {}), cursor_names).propose()
-    sample = sample_of([item for page in proposal.pages for item in page.items])
-    notes += [*_paging_notes(proposal), *_column_notes(sample, id_paths)]
+    probe.marker.id = ["@key"] if first.records.keys else layout.id_of(first.items[:MAX_SAMPLE], data, name)
+    probe.read_again()
+    proposal = Pager(probe, request, cursor_names).propose()
+    id_paths = probe.marker.id
+    sample = [record for page in proposal.pages for record in page.items[:MAX_SAMPLE]]
+    notes += [*_paging_notes(proposal), *_row_notes(data, probe.layout, sample, id_paths)]
     keys = {
         "name": name,
         "request": proposal.request,
         "paging": proposal.paging,
-        "records": records,
-        "record": record,
+        **probe.layout,
         "id": id_paths[0] if len(id_paths) == 1 else id_paths,
-        "fields": list(sample.fields())[:MAX_FIELDS],
     }
     return {key: value for key, value in keys.items() if value}
 
@@ -128,16 +120,20 @@ def _paging_notes(proposal: Proposal) -> Iterator[str]:
         yield "No total was found. If the API gives one, set paging.totalPath, so that a run can see what it missed."
 
 
-def _column_notes(sample: Sample, id_paths: list[str]) -> Iterator[str]:
+def _row_notes(data: Any, where: dict[str, str], sample: list[Any], id_paths: list[str]) -> Iterator[str]:
     if not id_paths:
-        unique = ", ".join(sample.unique()[:5])
+        unique = ", ".join(layout.unique_paths(sample))
         hint = f" Unique in the sample: {unique}." if unique else ""
         yield f"No id was found, so an edited record will count as one removed and one added. Set id if you can.{hint}"
-    if blank := sample.blank():
-        yield f"These had no value in the sample, so they are STRING: {', '.join(blank[:20])}."
-    if len(sample.paths) > MAX_FIELDS:
-        yield f"The records have more than {MAX_FIELDS} keys; only the first {MAX_FIELDS} are listed."
-    yield "Fields and types come from the first pages. Take fields out to keep every key that any record has."
+    if type(sample[0]) is list:
+        yield "Each record is a list, kept whole in the column value. Set columnsPath if the reply names the columns."
+    if beside := layout.lists_left_out(data, where):
+        yield f"These lists beside the records are left out: {', '.join(beside)}. Each needs a source of its own."
+    if cut := layout.cut_lists(sample):
+        yield (
+            f"The API cuts these lists short inside the records: {', '.join(cut)}. "
+            "Ask it for more items, or fetch them with a forEach source."
+        )
 
 
 def _name(url: str, keys: Sequence[str] = ()) -> str:

@@ -1,6 +1,7 @@
 """The few calls that a draft is made from. Each goes through a checked manifest, as a run's would."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from pagewalk.backends.ports import Backend
@@ -11,26 +12,34 @@ from pagewalk.manifest.dates import iso
 from pagewalk.manifest.graphql import is_graphql
 from pagewalk.manifest.loading import read_manifest
 from pagewalk.manifest.model import Manifest
-from pagewalk.manifest.paths import compile_path, read_each
 from pagewalk.manifest.placeholders import Values
+from pagewalk.rows.items import Records, find_records
 from pagewalk.rows.values import text_of
+from pagewalk.service.draft.marks import Marker, shared_column
 from pagewalk.service.draft.sketch import Sketch
 from pagewalk.service.draft.slots import Request
 from pagewalk.service.hurry import Hurry
+from pagewalk.walk import objections
+from pagewalk.walk.signs import Signs
 
 MAX_CALLS = 16
+NOTHING = Records([])
 
 
 class GaveUp(CallFailed):
     """No further call will be made."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Page:
     reply: Reply | None = None
     failure: CallFailed | None = None
-    items: list[Any] = field(default_factory=list)
-    marks: frozenset[str] = frozenset()  # each item's id, or else its content
+    records: Records = NOTHING
+    marks: frozenset[str] = frozenset()  # see Marker
+
+    @property
+    def items(self) -> list[Any]:
+        return self.records.values
 
     @property
     def refused_with(self) -> int | None:
@@ -42,43 +51,99 @@ class Page:
 
 
 class Probe:
-    def __init__(self, backend: Backend, sketch: Sketch) -> None:
-        self._hurry, self._sketch = Hurry(backend), sketch
-        self._answers: dict[str, Reply | CallFailed] = {}
+    """Its first call is the request as it was given."""
+
+    def __init__(self, backend: Backend, sketch: Sketch, request: Request) -> None:
+        self._hurry, self._sketch, self._request = Hurry(backend), sketch, request
+        self._pages: dict[str, Page] = {}
+        self._again: list[Page] = []  # later replies to the first request
+        self._unexplained = False  # unseen records have come since the last of those
+        self._names: list[str] = []
         self.calls = 0
-        self.records = "$"
-        self.mark = "$"  # the path of what tells one item from another
+        self.layout: dict[str, str] = {}  # the manifest's keys that say where the records are
+        self.marker = Marker()
+
+    @property
+    def records(self) -> str:
+        return self.layout.get("records", "$")
+
+    @property
+    def first(self) -> Page:
+        return self.fetch(self._request, {})
+
+    @property
+    def unsteady(self) -> bool:
+        """The same request brings other records each time, so new ones prove nothing about a parameter."""
+        return any(page.follows(self.first) for page in self._again)
 
     def manifest(self, request: Request, paging: dict[str, Any] | None = None) -> Manifest:
         """Raises Refused for a request that could write."""
-        return read_manifest({"name": "draft", "request": request, "auth": self._sketch.auth, "paging": paging or {}})
+        keys = {"request": request, "auth": self._sketch.auth, "paging": paging or {}, **self.layout}
+        return read_manifest({"name": "draft", **keys})
 
     def is_graphql(self, request: Request) -> bool:
         checked = self.manifest(request).request
         return bool(checked and is_graphql(checked))
 
+    def signs(self, page: Page) -> Signs:
+        assert page.reply
+        return page.reply.signs(self.records, len(page.items))
+
     def fetch(self, request: Request, paging: dict[str, Any], link: str | None = None, **position: Any) -> Page:
         """Asks the same thing only once. Raises GaveUp."""
         key = text_of([request, paging.get("cursorParam"), link, position])
-        if key not in self._answers:
-            self._answers[key] = self._call(self.manifest(request, paging), Values(**position), link)
-        answer = self._answers[key]
-        if isinstance(answer, CallFailed):
-            return Page(failure=answer)
-        items = compile_path(self.records)(answer.data)
-        items = items if type(items) is list else []
-        return Page(answer, None, items, frozenset(map(text_of, read_each(self.mark, items))))
+        if key not in self._pages:
+            page = self._pages[key] = self._call(self.manifest(request, paging), Values(**position), link)
+            if self._unseen(page):
+                self._unexplained = True
+                changed = not self.marker.id and shared_column(self.first.records, page.records)
+                if changed or not self._again:
+                    self._look_again()
+        return self._pages[key]
 
-    def _call(self, manifest: Manifest, values: Values, link: str | None) -> Reply | CallFailed:
+    def read_again(self) -> None:
+        """After the layout or the marker has changed."""
+        for page in (*self._pages.values(), *self._again):
+            self._read(page)
+
+    def saw_more(self) -> bool:
+        """Whether any reply held, or counted, records that the first request does not give."""
+        if self._unexplained:
+            self._look_again()
+        replies = [page for page in self._pages.values() if page.reply]
+        counted = (objections.more(self.signs(page), len(self.first.items), pages=1) for page in replies)
+        return self.unsteady or any(map(self._unseen, replies)) or any(counted)
+
+    def _unseen(self, page: Page) -> bool:
+        return bool(page.marks.difference(self.first.marks, *(again.marks for again in self._again)))
+
+    def _look_again(self) -> None:
+        """What differs between two replies to one request is the work of time, and not of a parameter."""
+        with suppress(GaveUp):
+            self._again.append(again := self._call(self.manifest(self._request), Values(), None))
+            self._unexplained = False
+            self.marker.learn(self.first.records, again.records)
+            self.read_again()
+
+    def _read(self, page: Page) -> Page:
+        with suppress(CallFailed):
+            if page.reply and self.layout:
+                found = find_records(self.manifest(self._request), page.reply.data, self._names)
+                page.records, self._names = NOTHING if found.lone else found.records, self._names or list(found.names)
+        page.marks = self.marker.marks(page.records)
+        return page
+
+    def _call(self, manifest: Manifest, values: Values, link: str | None) -> Page:
         caller = Caller(manifest, self._sketch.secrets, self._hurry, self._hurry, None)
         try:
-            return caller.fetch(values, link, self._admit, Tries(failed=len(BACKOFF) - 1))  # one retry
+            reply = caller.fetch(values, link, self._admit, Tries(failed=len(BACKOFF) - 1))  # one retry
         except Wait as wait:
             raise GaveUp(f"The API asks for no call until {iso(wait.until)}.") from None
         except CallFailed as failure:
             if self.calls >= MAX_CALLS or (failure.status is None and self._hurry.now() >= self._hurry.deadline - 1):
                 raise GaveUp(str(failure)) from None
-            return failure
+            return Page(failure=failure)
+        return self._read(Page(reply))
 
     def _admit(self) -> None:
         if self.calls >= MAX_CALLS:

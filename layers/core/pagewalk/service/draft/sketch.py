@@ -10,8 +10,8 @@ from pagewalk.errors import Refused
 from pagewalk.manifest import json5
 from pagewalk.manifest.placeholders import CANDIDATE
 from pagewalk.manifest.request import pairs_in
-from pagewalk.service.clues import plain
 from pagewalk.service.draft.curl import Pasted
+from pagewalk.walk.envelope import plain
 
 _URL = re.compile(r"(?P<scheme>\w+://)?(?:(?P<user>[^/?#]*)@)?(?P<address>[^?#]*)\??(?P<query>[^#]*)")
 _BLANK = re.compile(r"[/=](\{\{?[\w:.-]+\}|<[\w -]+>)")  # left for the reader of API docs to fill in

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from pagewalk.service.clues import plain
+from pagewalk.walk.envelope import plain
 
 Request = dict[str, Any]
 Slot = tuple[str, ...]  # keys into the request

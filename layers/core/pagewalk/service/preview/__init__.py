@@ -1,9 +1,10 @@
 """Fetches two pages as a run would, against the same budget, and publishes nothing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -11,7 +12,7 @@ import orjson
 
 from pagewalk.backends.ports import Backend
 from pagewalk.client.caller import Caller, Reply, Tries, Vault, Wait
-from pagewalk.errors import CallFailed, Refused, TooLarge
+from pagewalk.errors import CallFailed, NoParent, Refused, TooLarge
 from pagewalk.harvest import plan, sources
 from pagewalk.harvest import state as states
 from pagewalk.harvest.hold import holding
@@ -20,11 +21,13 @@ from pagewalk.harvest.meter import Meter
 from pagewalk.harvest.sources import Stored
 from pagewalk.harvest.vault import LeasedVault
 from pagewalk.manifest.auth import OAuth2
-from pagewalk.manifest.dates import iso
+from pagewalk.manifest.dates import iso, iso_text
 from pagewalk.manifest.model import Manifest
 from pagewalk.manifest.source import Draft
 from pagewalk.rows.columns import Column
-from pagewalk.rows.mapper import Batch, Mapper
+from pagewalk.rows.mapper import Mapper, Row
+from pagewalk.rows.shape import Values
+from pagewalk.rows.tally import Tally
 from pagewalk.rows.values import exact, text_of
 from pagewalk.service import secrets
 from pagewalk.service.hurry import Hurry
@@ -36,6 +39,7 @@ from pagewalk.walk.seen import Seen
 
 PAGES = 2
 ROWS = 20
+MAX_FINDING = 1500  # characters; one may end with a dropped value
 MAX_SHOWN = 200_000  # bytes of the reply, and about as many of rows
 
 
@@ -53,16 +57,16 @@ def preview(backend: Backend, draft: Draft, stored: Stored | None) -> Preview:
     walk = plan.begin_walk(manifest, plan.Memory(item=item), 0, hurry.now())
     with _vault(backend, manifest, stored, hurry.deadline) as vault:
         caller = Caller(manifest, values, hurry, hurry, vault)
-        sample = _Sample(Lane(manifest, caller, mapper, walk, Seen(), item, value), meter)
+        sample = _Sample(lane := Lane(manifest, caller, mapper, walk, Seen(), item, value), meter)
         sample.take()
     result = sample.result
     result.columns = [ShownColumn.model_validate(column.model_dump()) for column in mapper.columns]
-    result.rows = list(_rows(sample.batches, mapper.columns))
+    result.rows = list(_rows(sample.rows, mapper.columns))
     if sample.first:
         result.reply, result.reply_cut = _reply_text(sample.first.data)
-    result.findings += findings_in(manifest, walk, sample.first, sample.batches, mapper.columns)
+    result.findings += findings_in(lane, sample.first, sample.tallies, _blank(sample, mapper.columns))
     for finding in result.findings:
-        finding.message = caller.redactor.text(finding.message)
+        finding.message = caller.redactor.text(finding.message)[:MAX_FINDING]
     if walk.pages and not result.failed:
         result.estimate = estimate_walk(manifest, walk, items, meter.usage()["windows"])
     return result
@@ -75,7 +79,9 @@ class _Sample:
         self._lane, self._meter = lane, meter
         self.result = Preview()
         self.first: Reply | None = None
-        self.batches: list[Batch] = []
+        self.tallies: list[Tally] = []
+        self.rows: dict[str | None, Values] = {}  # the first few
+        self.filled: set[str] = set()  # the stored names of the columns in which any row has a value
 
     def take(self) -> None:
         walk = self._lane.walk
@@ -96,11 +102,18 @@ class _Sample:
         reply = self._lane.fetch(walk.position, self._admit, Tries())
         self.first = self.first or reply
         result.pages.append(page := Page(**reply.request.model_dump(), status=reply.status, token=reply.token))
-        self.batches.append(batch := self._lane.take(reply))
+        self.tallies.append(tally := self._lane.take(reply, self._stage))
         page.items = walk.last_length if walk.last_reply == "repeat" else walk.fetched - result.fetched
         result.fetched = walk.fetched
-        result.skipped += batch.skipped
-        result.dropped = dict(batch.dropped + Counter(result.dropped))
+        result.skipped += tally.skipped
+        result.dropped = dict(tally.dropped + Counter(result.dropped))
+
+    def _stage(self, rows: Iterable[Row]) -> None:
+        for _, row_id, values, _ in rows:
+            if values is not None:
+                self.filled.update(name for name, value in values.items() if value is not None)
+                if len(self.rows) < ROWS or row_id in self.rows:
+                    self.rows[row_id] = values
 
     def _admit(self) -> None:
         check_run(self.result.calls, self._lane.manifest.budget)
@@ -108,7 +121,7 @@ class _Sample:
         self.result.calls += 1
 
     def _stopped(self, why: str) -> None:
-        if self.batches:
+        if self.tallies:
             finding = Finding(level="note", path="budget", message=f"Only one page was fetched. {why}")
         else:
             finding = Finding(level="error", path="budget", message=why)
@@ -135,7 +148,7 @@ def _first_item(backend: Backend, manifest: Manifest) -> tuple[str, Any, int]:
         key, value = next(items)
     except StopIteration:
         raise Refused("forEach has no items, so there is nothing to preview.") from None
-    except CallFailed as failure:
+    except NoParent as failure:
         raise Refused(str(failure)) from None
     if manifest.for_each and manifest.for_each.source:
         parent = sources.named(backend.table, manifest.for_each.source)
@@ -143,18 +156,30 @@ def _first_item(backend: Backend, manifest: Manifest) -> tuple[str, Any, int]:
     return key, value, 1 + sum(1 for _ in items)
 
 
-def _rows(batches: list[Batch], columns: list[Column]) -> Iterator[dict[str, Any]]:
-    latest = {row_id: values for batch in batches for _, row_id, values, _ in batch.rows if values is not None}
+def _blank(sample: _Sample, columns: list[Column]) -> list[str]:
+    """The declared fields that have no value in any row."""
+    return [each.name for each in columns if sample.rows and not each.inferred and each.stored not in sample.filled]
+
+
+def _rows(rows: dict[str | None, Values], columns: list[Column]) -> Iterator[dict[str, Any]]:
     size = 0
-    for row_id, values in islice(latest.items(), ROWS):
+    for row_id, values in rows.items():
         row: dict[str, Any] = {"_id": row_id}
         for column in columns:
             value = values.get(column.stored)
-            widened = column.inferred and column.type == "STRING" and value is not None
-            row[column.name] = _shortened(text_of(value) if widened else value, 50, 1000)
+            row[column.name] = _shortened(_published(value, column), 50, 1000)
         yield row
         if (size := size + len(text_of(row))) > MAX_SHOWN:
             return
+
+
+def _published(value: Any, column: Column) -> Any:
+    """An inferred value is staged as it came, and takes its column's type only when it is published."""
+    if value is None or not column.inferred:
+        return value
+    if column.type == "DATE":
+        return iso_text(datetime.fromisoformat(value))
+    return text_of(value) if column.type == "STRING" else value
 
 
 def _reply_text(data: Any) -> tuple[str | None, bool]:

@@ -12,7 +12,7 @@ import { manifestText } from "./manifest-text.js";
 import { Preview } from "./preview.js";
 import { bodySection, headersSection, paramsSection, requestBar, urlBox } from "./request.js";
 import { CATALOG_SECRET, secretInput } from "./secrets.js";
-import { budgetSection, pagingSection, settingsSection } from "./walk.js";
+import { budgetSection, pagingSection, settingsSection, trustEnd } from "./walk.js";
 
 const MODES = { api: "API", catalog: "Catalog URL", file: "File upload" };
 
@@ -89,6 +89,7 @@ function catalog(form, preview) {
       code(form.at("authHeaderName"), "Auth header name", { placeholder: "Authorization" }),
       form.source.authHeaderName && field(form.at(CATALOG_SECRET), "Auth header value", {}, value),
     ),
+    trustEnd(form.at("trustEnd")),
   ];
 }
 

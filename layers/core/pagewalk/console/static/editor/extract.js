@@ -5,7 +5,7 @@ import { asText } from "../lib/json.js";
 import { code, grid, group, list, listButtons, number, rarely, select, text, toggle } from "./controls.js";
 import { problemsAt } from "./problems.js";
 
-const TYPES = ["STRING", "TEXT", "INT", "LONG", "FLOAT", "DOUBLE", "BOOL", "DATE", "CURRENCY"];
+const TYPES = ["STRING", "TEXT", "INT", "LONG", "FLOAT", "DOUBLE", "BOOL", "DATE", "CURRENCY", "JSON"];
 const ROLES = { "": "No role", TITLE: "Title", SUMMARY: "Summary", BODY: "Body" };
 
 export function extractSection(manifest) {
@@ -16,18 +16,22 @@ export function extractSection(manifest) {
       idPaths(manifest.at("id"), "Id path", "What tells records apart. Commas join several."),
     ),
     fields(manifest.at("fields"), "field", "With none, every key becomes a column and its type is inferred."),
+    any("fields", "keepOthers") && toggle(manifest.at("keepOthers"), "Keep the other keys as columns too"),
     rarely("One row per item of a list", any("expand"), expansion(manifest.at("expand"), 1)),
     rarely(
       "More about rows",
-      any("record", "flatten", "idReplace", "separator", "emptyAsNull"),
+      any("record", "columnsPath", "exclude", "flatten", "idReplace", "separator", "emptyAsNull"),
       grid(
         code(manifest.at("record"), "Record inside each item", { placeholder: "node" }),
+        code(manifest.at("columnsPath"), "Path to the column names", { hint: "For records that are lists." }),
+        list(manifest.at("exclude"), "Paths to leave out", { code: true, hint: "They are never stored or shown." }),
         number(manifest.at("flatten", "depth"), "Flatten depth", { placeholder: "3" }),
         text(manifest.at("idReplace", "pattern"), "Replace in ids", { code: true, hint: "A regular expression." }),
         text(manifest.at("idReplace", "with"), "Replace with", { code: true }),
         text(manifest.at("separator"), "Separator of lists in CSV", { placeholder: ";" }),
       ),
       toggle(manifest.at("flatten", "arrays"), "Keep arrays as JSON text", { usual: true }),
+      toggle(manifest.at("flatten", "dates"), "Read instants that carry a zone as dates"),
       toggle(manifest.at("emptyAsNull"), "Treat empty text as a missing value", { usual: true }),
     ),
   ];
@@ -66,7 +70,7 @@ function fieldRow(place, which, remove) {
   const unlabelled = (placeholder) => ({ hideLabel: true, placeholder });
   const types = Object.fromEntries(TYPES.map((type) => [type, type]));
   const flag = (key, label) => toggle(place.at(key), [label, h("span.unseen", ` (${which})`)]);
-  const dated = place.at("type").is("DATE") || place.at("format").value;
+  const dated = place.at("type").is("DATE") || place.at("format").value || place.at("timezone").value;
   return h(
     "div.field-row",
     { "data-path": place.path },
@@ -81,6 +85,7 @@ function fieldRow(place, which, remove) {
       flag("mandatory", "Mandatory"),
       select(place.at("role"), `Role of ${which}`, ROLES, unlabelled()),
       dated && text(place.at("format"), `Date format of ${which}`, unlabelled("ISO 8601, or a format")),
+      dated && text(place.at("timezone"), `Time zone of ${which}`, unlabelled("UTC, or a zone")),
       problemsAt(place),
     ),
   );

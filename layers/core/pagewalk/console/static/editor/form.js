@@ -9,7 +9,7 @@ import { locate } from "./problems.js";
 import { Secrets } from "./secrets.js";
 
 const CHECK_AFTER = 400;
-const NO_CONNECTION = { jsonApiManifest: undefined, catalogUrl: undefined, authHeaderName: undefined };
+const NO_CONNECTION = { jsonApiManifest: undefined, catalogUrl: undefined, authHeaderName: undefined, trustEnd: false };
 
 export class Form {
   typed = new Map();
@@ -44,8 +44,8 @@ export class Form {
 
   /** What each mode held is set aside, so that looking at another loses nothing. */
   set mode(mode) {
-    const { jsonApiManifest, catalogUrl, authHeaderName, name } = this.source;
-    this.#aside[this.mode] = { jsonApiManifest, catalogUrl, authHeaderName };
+    const { jsonApiManifest, catalogUrl, authHeaderName, trustEnd, name } = this.source;
+    this.#aside[this.mode] = { jsonApiManifest, catalogUrl, authHeaderName, trustEnd };
     Object.assign(this.source, NO_CONNECTION, this.#aside[mode] ?? { jsonApiManifest: blankManifest(mode, name) });
     this.problems = [];
     this.edited(this.manifest);

@@ -52,7 +52,8 @@ function addField(level, keys, value) {
   for (let number = 2; fields.list.some((field) => field?.name === name); number++) name = `${base}_${number}`;
   const multiValued = keys.some((key) => typeof key === "number") || undefined;
   fields.append({ name, path, type: typeOf(value), multiValued });
-  toast(`Added the field ${name}.${fields.list.length === 1 ? " Only the fields that you list are published." : ""}`);
+  const closes = fields.list.length === 1 && !fields.form.manifest.at("keepOthers").value;
+  toast(`Added the field ${name}.${closes ? " Only the fields that you list are published." : ""}`);
 }
 
 function typeOf(value) {

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { code, grid, group, json, list, number, rarely, select, text, toNumber, toggle } from "./controls.js";
 
 const MODES = {
-  none: ["One request", "If the API has more pages, their records will be missing."],
+  none: ["One request", "If the reply shows that the API has more pages, runs are partial."],
   page: ["Page numbers", "Send {page}, and {size} if the API takes one, in the URL, a parameter or the body."],
   offset: ["Offset and limit", "Send {offset} and {size} in the URL, a parameter or the body."],
   cursor: ["Cursor", "Each reply gives the cursor for the next. Name its parameter, or place {cursor} yourself."],
@@ -23,7 +23,8 @@ export function pagingSection(paging) {
   const names = Object.fromEntries(Object.entries(MODES).map(([word, [name]]) => [word, name]));
   const [, hint] = MODES[Object.keys(MODES).find((word) => mode.is(word)) ?? "none"];
   const chooser = select(mode, "Paging mode", names, { choose, hint, wide: true });
-  if (!mode.value || mode.is("none")) return group(paging, null, grid(chooser));
+  const trust = trustEnd(paging.at("trustEnd"));
+  if (!mode.value || mode.is("none")) return group(paging, null, grid(chooser), trust);
   const first = mode.is("page") ? ["First page", "1"] : ["First offset", "0"];
   return group(
     paging,
@@ -40,9 +41,12 @@ export function pagingSection(paging) {
       number(paging.at("maxPages"), "Most pages in a run", { placeholder: "10000" }),
     ),
     toggle(paging.at("resume"), "Let the next run continue a walk that a limit stopped"),
+    trust,
     endOfWalk(paging),
   );
 }
+
+export const trustEnd = (place) => toggle(place, "Take only what this reaches, even if the API says that it has more");
 
 function endOfWalk(paging) {
   const keys = ["maxRecords", "resultCap", "endStatus", "concurrency", "trustShortPage", "endOnEmpty"];

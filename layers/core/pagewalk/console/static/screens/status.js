@@ -23,8 +23,14 @@ const REASONS = {
   stalled: "The paging stalled",
   result_cap: "The API caps its results",
   count_mismatch: "Fewer records than the API's total",
+  more_available: "The API has more records",
+  bad_ids: "Many records have no id of their own",
   sweep_held: "Removals are held",
   no_usable_records: "No record was usable",
+  field_lost: "A field is no longer found",
+  no_parent: "Its parent source has no dataset",
+  too_large: "Past a size limit",
+  error: "It could not run",
   crashed: "The worker kept crashing",
 };
 

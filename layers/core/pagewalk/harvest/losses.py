@@ -1,0 +1,37 @@
+"""Stops a run that would blank a field or empty an expanded list only because the manifest no longer finds it."""
+
+from pagewalk.dataset.ledger import Ledger
+from pagewalk.dataset.merge import Merge
+from pagewalk.errors import FieldLost
+from pagewalk.harvest.work import Work
+from pagewalk.manifest.model import Expand, Manifest
+from pagewalk.walk.verdict import MASS_REMOVAL
+
+WAY_OUT = "Nothing was published. Mend the manifest, or run with --force to publish it as it is."
+
+
+def check(work: Work, merge: Merge, ledger: Ledger) -> None:
+    """Raises FieldLost. With no id an edit is a removal and an addition, so missing rows count if others were added."""
+    manifest, coverage, counts = work.manifest, work.mapper.coverage, ledger.counts()
+    level: Manifest | Expand | None = manifest
+    depth = 0
+    while level and depth in coverage.keys:
+        have = f"The {'items' if depth else 'records'} have the keys: {', '.join(coverage.keys[depth])}."
+        unfound = {field.name: field for field in level.fields or () if field.name not in coverage.fields}
+        for name, rows in merge.overwritten(unfound, with_missing=not manifest.id).items():
+            rows = rows if manifest.id else min(rows, counts.get("added", 0))
+            if rows <= MASS_REMOVAL:
+                continue
+            field, misfits = unfound[name], name in work.report.dropped
+            found = f"a value at {field.path!r}" + (f" that fits {field.type}" if misfits else "")
+            said = f"{rows} rows would lose their {name!r}: nothing fetched has {found}."
+            if misfits or not manifest.keep_others:
+                raise FieldLost(f"{said} {have} {WAY_OUT}")
+            work.report.warn([f"{said.replace('would lose', 'lost', 1)} {have}"])
+        if level.expand and depth not in coverage.lists:
+            replaced = counts.get("removed", 0) + counts.get("held", 0) if counts.get("added") else 0
+            rows = ledger.removed_from_fetched(work.run.number) if manifest.id else replaced
+            if rows > MASS_REMOVAL:
+                said = f"{rows} expanded rows would be removed: nothing fetched has the list {level.expand.path!r}."
+                raise FieldLost(f"{said} {have} {WAY_OUT}")
+        level, depth = level.expand, depth + 1

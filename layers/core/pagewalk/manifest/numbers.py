@@ -1,0 +1,45 @@
+"""Numbers in JSON text that a float would change, for replies and uploaded files alike."""
+
+import re
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from itertools import islice
+
+import orjson
+
+# Searching is several times faster once every digit is a 0, and a pattern can start with plain text.
+_SHAPES = bytes.maketrans(b"123456789.E+", b"0000000000e-")
+_LONG = re.compile(b"0" * 17 + b"0*(?:e-?0+)?")  # a float holds any 15 digits, so only a longer number can lose some
+_FAR = re.compile(rb"0e-?000+(?=[\s,\]}]|$)")  # an exponent that may be out of a float's range
+
+
+def may_lose_digits(text: bytes) -> bool:
+    """False only if every number in the text can be read as an int or a float."""
+    shapes = text.translate(_SHAPES)
+    if (b"e-000" in shapes or b"0e000" in shapes) and _FAR.search(shapes):
+        return True
+    runs = (text[found.start() : found.end()] for found in _LONG.finditer(shapes))
+    while batch := list(islice(runs, 1000)):
+        listed = b"[%b]" % b",".join(batch)
+        with suppress(ValueError):
+            if orjson.dumps(orjson.loads(listed)) == listed:  # the usual case, at a tenth of the cost
+                continue
+        fractions = (run.decode() for run in batch if run.count(b".") <= 1 and not run.isdigit())
+        if any(isinstance(read_fraction(run), Decimal) for run in fractions):
+            return True
+    return False
+
+
+def read_fraction(text: str) -> float | Decimal:
+    """A float if it prints as the same number, and otherwise a Decimal."""
+    near = float(text)
+    with suppress(InvalidOperation):  # an exponent of more than 18 digits
+        if repr(near) != text and Decimal(repr(near)) != Decimal(text):
+            return Decimal(text)
+    return near
+
+
+def holds(stored: float, number: Decimal) -> bool:
+    """Whether the binary number gives back every digit of the decimal one, as 0.1 does 0.10000000000000001."""
+    digits = len("".join(map(str, number.as_tuple().digits)).strip("0"))
+    return number in (Decimal(stored), Decimal(repr(stored)), Decimal(f"{stored:.{max(digits - 1, 0)}e}"))

@@ -1,0 +1,35 @@
+"""What mapping found out, apart from the rows: about one page, and about a whole run."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pydantic import BaseModel
+
+
+@dataclass
+class Tally:
+    """Of one page or file."""
+
+    keys: list[str] = field(default_factory=list)  # one for each record that has an identity, duplicates kept
+    idless: int = 0
+    usable: int = 0
+    skipped: int = 0  # records and expanded items
+    duplicates: int = 0  # records that gave way to a different one with the same id
+    duplicate_items: int = 0  # the same, of expanded items
+    dropped: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+    cut_short: bool = False
+    newest: datetime | None = None
+    likeness: list[int] = field(default_factory=list)  # see ids.likeness
+
+    def warn(self, *warnings: str) -> None:
+        self.warnings += [warning for warning in warnings if warning not in self.warnings]
+
+
+class Coverage(BaseModel):
+    """Where a run's records have had what the manifest reads. Depth 0 is the record, and 1 its expanded items."""
+
+    fields: set[str] = set()  # had a value that fits, or an explicit null
+    lists: set[int] = set()  # the depths at which the list to expand was found
+    keys: dict[int, list[str]] = {}  # for each depth that had any records, some of their keys
