@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import opensearch
 from tests.support.api import Api
 from tests.support.engine import Engine
 
@@ -35,6 +36,12 @@ def serve():
     yield start
     for api in started:
         api.close()
+
+
+@pytest.fixture(scope="session")
+def opensearch_url():
+    with opensearch.running() as url:
+        yield url
 
 
 @pytest.fixture

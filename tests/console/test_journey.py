@@ -48,8 +48,10 @@ def test_a_url_becomes_a_dataset_that_stays_current(console, shop, expect):
     expect(page.get_by_role("group", name="Findings")).to_contain_text("A full walk")
 
     console.tab("Extract")
-    genre = [field["name"] for field in console.manifest()["fields"]].index("genre") + 1
-    page.get_by_role("switch", name=f"Facet (field {genre})").check()
+    console.press("Add field")
+    console.field("Name of field 1").fill("genre")
+    page.get_by_role("switch", name="Facet (field 1)").check()
+    page.get_by_role("switch", name="Keep the other keys").check()
     console.press("Create source")
     expect(console.text("No runs yet")).to_be_visible()
     console.press("Index All: books")

@@ -6,7 +6,6 @@ import pytest
 import urllib3
 
 from pagewalk.destinations import loop
-from tests.support import opensearch
 from tests.support.api import Answer, numbered
 
 pytestmark = pytest.mark.opensearch
@@ -22,12 +21,6 @@ FIELDS = [
     {"name": "posted", "type": "DATE"},
     {"name": "pay", "type": "CURRENCY"},
 ]
-
-
-@pytest.fixture(scope="module")
-def server():
-    with opensearch.running() as url:
-        yield url
 
 
 class Index:
@@ -64,8 +57,8 @@ class Index:
 
 
 @pytest.fixture
-def index(server, world, serve):
-    index = Index(server)
+def index(opensearch_url, world, serve):
+    index = Index(opensearch_url)
     world.source["destinations"] = [{"type": "opensearch", "url": serve(index.relay).url, "index": index.name}]
     return index
 

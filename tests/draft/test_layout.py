@@ -78,6 +78,15 @@ def test_a_first_row_that_may_be_a_record_is_kept(engine):
     assert any("columnsPath" in note for note in result.notes)
 
 
+def test_a_first_row_with_a_gap_is_no_header(engine):
+    assert len(harvested(engine, [["2024-01-01", "n/a"], ["2024-01-02", "3.5"], ["2024-01-03", "4.1"]])[1]) == 3
+
+
+def test_groups_by_key_are_all_kept(engine):
+    _, rows = harvested(engine, {"data": {f"metric{n}": [{"type": "gauge", "help": str(n)}] for n in range(30)}})
+    assert (len(rows), rows["metric7"]["value"]) == (30, '[{"help":"7","type":"gauge"}]')
+
+
 def test_what_is_left_out_or_cut_is_said(engine):
     record = {
         "id": 1,

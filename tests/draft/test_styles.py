@@ -192,6 +192,20 @@ def test_what_only_a_probe_saw_keeps_runs_partial(engine, answer):
     expect(report, status="partial", reason="result_cap")
 
 
+def test_an_api_that_answers_page_zero_with_its_last_page_counts_from_one(engine):
+    def answer(call):
+        number = int(call.query.get("page", 1))
+        return window([{"n": n} for n in range(40)], (number - 1 if 1 <= number <= 4 else 3) * 10)[0]
+
+    engine.api.answer = answer
+    expect(harvest(engine, URL + "?page=1")[1], status="complete", records=40)
+
+
+def test_a_first_call_is_waited_out_as_in_a_run(engine):
+    engine.api.answer = lambda call: numbered(3) if len(engine.api.calls) > 3 else Answer({}, 202)
+    expect(harvest(engine, URL)[1], status="complete", records=3)
+
+
 def test_a_round_list_that_is_whole_runs_complete(engine):
     engine.api.answer = lambda call: numbered(300)
     expect(harvest(engine, URL)[1], status="complete", calls=1, records=300)

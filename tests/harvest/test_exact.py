@@ -97,7 +97,7 @@ def test_keep_others_flattens_what_no_field_reads_whole(engine):
 
 
 def test_a_json_field_holds_any_value_as_json_text(engine):
-    values = [[[1, 2], [3, None]], {"b": 1, "a": []}, "7", 7, [], False]
+    values = [[[1, 2], [3, None]], {"b": 1, "a": []}, "7", 7, [], False, ""]
     run(
         engine,
         [{"id": n, "v": value} for n, value in enumerate(values)],
@@ -244,6 +244,11 @@ def test_under_keep_others_a_renamed_key_only_warns(engine):
     report = run(engine, priced(unit_price=5), **PRICE, keepOthers=True)
     expect(report, status="complete", updated=200)
     assert "200 rows lost their 'price'" in report.warnings[0]
+
+
+def test_a_renamed_key_in_a_few_rows_only_warns(engine):
+    run(engine, priced(30, price=5), **PRICE)
+    assert "30 rows lost their 'price'" in run(engine, priced(30, unit_price=5), **PRICE).warnings[0]
 
 
 def test_a_renamed_key_with_no_id(engine):

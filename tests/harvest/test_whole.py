@@ -138,6 +138,8 @@ def test_a_202_without_a_list_is_waited_out(engine, pending):
         ({"results": [], "errors": [{"code": "over quota"}]}, "over quota"),
         ({"results": None, "ok": False, "why": "over quota"}, "over quota"),
         ({"results": [], "total": 0, "status": "error", "message": "over quota"}, "over quota"),
+        ({"results": None, "code": 500, "message": "over quota"}, "over quota"),
+        ({"results": [{"error": "over quota"}]}, "over quota"),
         ({"results": [], "error": "past the end", "has_more": False}, None),
         ({"results": [], "error": "past the end", "total": 20}, None),
         ({"results": [], "error": {"code": 0, "message": ""}, "errors": [], "success": True}, None),
@@ -149,6 +151,27 @@ def test_an_error_beside_no_records(engine, reply, said):
     report = engine.run(paged())
     expect(report, reason="call_failed" if said else "end")
     assert not said or said in report.message
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        ({"results": numbered(7), "success": False}, "result_cap"),
+        ({"results": numbered(7), "errors": ["a shard is down"]}, "sweep_held"),
+        (Answer({"results": numbered(7)}, 202), "sweep_held"),
+    ],
+)
+def test_trouble_beside_some_records_removes_nothing(engine, reply, reason):
+    for given in ({"results": numbered(20)}, reply):
+        engine.api.answer = lambda call, given=given: given
+        report = engine.run(single(records="results"))
+    expect(report, reason=reason, records=20)
+
+
+def test_records_and_filters_that_are_about_errors_are_none(engine):
+    engine.api.answer = lambda call: {"status": "failed", "jobs": [{"code": "E1", "error": "Out of paper"}]}
+    manifest = single(request={"url": URL + "?status=failed"}, records="jobs", id="code")
+    expect(engine.run(manifest), status="complete", records=1)
 
 
 def test_an_error_is_no_record_and_shows_no_secret(engine):
@@ -183,24 +206,38 @@ def test_short_numeric_cursors_are_not_taken_for_ids(engine):
     expect(engine.run(paged("cursor")), status="complete", records=1000)
 
 
-def test_the_same_records_under_a_clock_stop_the_walk(engine):
+@pytest.mark.parametrize("mode", ["page", "cursor"])
+def test_the_same_records_under_a_clock_stop_the_walk(engine, mode):
     def answer(call):
         time = len(engine.api.calls)
-        return {"results": [{"symbol": f"S{(n + time) % 30}", "as_of": time} for n in range(30)]}
+        return {"results": [{"symbol": f"S{(n + time) % 30}", "as_of": time} for n in range(30)], "next": time}
 
     engine.api.answer = answer
-    report = engine.run(paged(id=None))
-    expect(report, reason="stalled", calls=MAX_STALE_PAGES + 1)
+    report = engine.run(paged(mode, id=None))
+    expect(report, reason="stalled", calls=MAX_STALE_PAGES + 2)
     assert "set id" in report.message
 
 
+@pytest.mark.parametrize("mode", ["page", "offset", "cursor", "link"])
 @pytest.mark.parametrize(
-    ("record", "total"),
-    [(lambda n: {"n": n, "kind": "a", "stars": n % 3}, False), (lambda n: {"place": n % 10, "year": n // 10}, True)],
+    "record",
+    [
+        lambda n: {"n": n, "kind": "a"},
+        lambda n: {"place": n % 10, "year": n // 10},
+        lambda n: {"n": n * (n // 40 != 1)},
+    ],
+    ids=["plain", "the same places on each page", "pages of identical records"],
 )
-def test_a_long_walk_with_no_id_goes_to_its_end(engine, record, total):
-    engine.api.answer = pages_of([record(n) for n in range(700)], total=total)
-    expect(engine.run(paged(id=None)), status="complete", records=700)
+def test_a_long_walk_with_no_id_goes_to_its_end(engine, record, mode):
+    engine.api.answer = pages_of([record(n) for n in range(700)], total=False)
+    expect(engine.run(paged(mode, id=None)), status="complete", records=700)
+    assert len(engine.api.calls) <= 72
+
+
+def test_a_page_that_comes_again_with_a_new_cursor_is_no_end(engine):
+    pages = {"": (0, "a"), "a": (10, "b"), "b": (10, "c")}
+    engine.api.answer = lambda call: {"results": numbered(10, (at := pages[call.query["cursor"]])[0]), "next": at[1]}
+    expect(engine.run(paged("cursor")), reason="stalled")
 
 
 @pytest.mark.parametrize("manifest", [paged(), paged(paging={"totalPath": "total"}), single(records="results")])
@@ -212,7 +249,7 @@ def test_records_that_share_ids(engine, manifest):
     engine.api.answer = pages_of(shared, size)
     report = engine.run(manifest)
     expect(report, status="partial", reason="bad_ids", duplicates=30, removed=0)
-    assert report.message.endswith("Left out: 30 records replaced by a different record with the same id.")
+    assert report.message.endswith("Left out: 30 records replaced by a different one with the same id.")
 
 
 @pytest.mark.parametrize(
@@ -230,6 +267,13 @@ def test_shared_ids_that_leave_a_run_complete(engine, records, keys, duplicates,
     report = engine.run(paged(**keys))
     expect(report, status="complete", duplicates=duplicates)
     assert any("no id of their own" in warning for warning in report.warnings) == warned
+
+
+def test_items_that_share_an_id(engine):
+    engine.api.answer = lambda call: [{"id": 1, "lines": [{"kind": "a", "n": n} for n in range(50)]}]
+    report = engine.run(single(expand={"path": "lines", "id": "kind"}))
+    expect(report, reason="bad_ids", duplicates=49)
+    assert "expand.id" in report.message
 
 
 def test_items_and_uploads_count_their_duplicates_too(engine):

@@ -30,6 +30,14 @@ class Pagewalk:
         (self.folder / "secrets.json").write_text(json.dumps(secrets or {}))
         return json.loads(self.command("run", "manifest.json", "--secrets", "secrets.json", "--json"))
 
+    def draft_and_run(self, request):
+        self.command("init", request, "--name", "books", "--read-only")
+        return json.loads(self.command("run", "books.json", "--json"))
+
+    def values(self):
+        """As `books`, without the columns that a row has no value in."""
+        return [{key: value for key, value in row.items() if value is not None} for row in self.books()]
+
     def lines(self, command):
         return [json.loads(line) for line in self.command(command, "books").splitlines()]
 

@@ -1,6 +1,7 @@
 """Real third-party APIs on loopback. Each context manager gives the server's base URL."""
 
 import json
+import os
 import socket
 import sqlite3
 import subprocess
@@ -10,7 +11,8 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-NODE_BIN = Path(__file__).parents[2] / ".tools/node/node_modules/.bin"
+TOOLS = Path(__file__).parents[2] / ".tools"
+NODE_BIN = TOOLS / "node/node_modules/.bin"
 START_SECONDS = 90
 
 
@@ -85,3 +87,36 @@ def oauth2_server():
     """Issues signed tokens at /token, with its keys at /jwks. A test that uses it needs the marker `node`."""
     port = free_port()
     return running([NODE_BIN / "oauth2-mock-server", "-a", "127.0.0.1", "-p", port], port)
+
+
+def meilisearch(folder):
+    """A test that uses it needs the marker `drafts`."""
+    port = free_port()
+    command = [TOOLS / "meilisearch/bin/meilisearch", "--no-analytics", "--http-addr", f"127.0.0.1:{port}"]
+    return running(command, port, cwd=folder)
+
+
+def pygeoapi(folder, features):
+    """Serves GeoJSON features at /collections/features/items. A test that uses it needs the marker `drafts`."""
+    port = free_port()
+    url, words = f"http://127.0.0.1:{port}", {"title": "Test", "description": "Test", "keywords": ["test"]}
+    data, config, described = (folder / name for name in ("features.geojson", "config.yml", "openapi.yml"))
+    server = {"url": url, "mimetype": "application/json", "encoding": "utf-8", "languages": ["en-US"]}
+    collection = {
+        "type": "collection",
+        **words,
+        "extents": {"spatial": {"bbox": [-180, -90, 180, 90]}},
+        "providers": [{"type": "feature", "name": "GeoJSON", "data": str(data), "id_field": "id"}],
+    }
+    settings = {
+        "server": {**server, "limits": {"default_items": 10, "max_items": 50}},
+        "logging": {"level": "ERROR"},
+        "metadata": {"identification": words},
+        "resources": {"features": collection},
+    }
+    data.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    config.write_text(json.dumps(settings))
+    described.write_text("{}")  # generating the real one would fetch schemas
+    env = {**os.environ, "PYGEOAPI_CONFIG": str(config), "PYGEOAPI_OPENAPI": str(described)}
+    command = [TOOLS / "pygeoapi/bin/flask", "--app", "pygeoapi.flask_app:APP", "run", "-h", "127.0.0.1", "-p", port]
+    return running(command, port, cwd=folder, env=env)

@@ -74,12 +74,14 @@ class Lane:
         page.length, page.blank = len(items), found.items is None
         page.fingerprint = _fingerprint(found, bool(self.manifest.id))
         tally = Tally()
-        if not steps.repeats(walk, page.fingerprint):
+        if not (walk.rechecking or steps.repeats(walk, page.fingerprint)):
             tally = self._map(found, page, stage)
             page.cursor_known = page.cursor is not None and self.seen.met_cursor(page.cursor)
         page.counted_on = any(sign.value > walk.fetched + page.length for sign in signs.of("total"))
         steps.step(walk, page, paging)
         walk.heard = objections.hear(signs, walk, paging)
+        if reply.status == 202 and not paging.trust_end:  # it has a list, which may not be finished
+            walk.heard = walk.heard.model_copy(update={"troubled": True})
         self._confirm_end()
         tally.warn(*filter(None, [found.warning]), *self._warnings(page))
         if reply.masked and b"(secret:" in canonical(items):
@@ -109,6 +111,8 @@ class Lane:
             raise CallFailed(redactor.text(str(error))) from None
         signs = reply.signs(manifest.records_in(reply.data), len(found.items or ()))
         objections.declare(signs, page, walk, manifest.paging)
+        if manifest.error_path or manifest.paging.trust_end:
+            signs.drop("error", "failed")
         if reported := non_answers.reported_error(manifest, reply.data, found, signs, walk):
             raise CallFailed(
                 f"The API reported an error at {redactor.text(reported[0])}: {redactor.excerpt(reported[1])}"
@@ -133,6 +137,7 @@ class Lane:
         page.new_ids = len(self.seen) - known
         page.distinct = page.new_ids if self.manifest.id else len(tally.keys)
         page.idless, page.usable, page.duplicates = tally.idless, tally.usable, tally.duplicates
+        page.items, page.duplicate_items = tally.items, tally.duplicate_items
         page.cut_short, page.likeness = tally.cut_short, tally.likeness
         page.newest = tally.newest.timestamp() if tally.newest else None
         walk.names = list(found.names)
@@ -182,6 +187,8 @@ def _fingerprint(found: Found, identified: bool) -> int | None:
     """Two long pages are the same page if the same records, ids and all, stand at many places throughout both."""
     if not (items := found.items):
         return None
+    if not identified and len(items) > 1 and all(item == items[0] for item in items):
+        return None  # a run of identical records may well go on over the next page
     stride = max(len(items) // SAMPLE, 1) if identified else 1
     keys = (found.records.keys or [])[::stride]
     return xxh3_64_intdigest(canonical([len(items), items[::stride], items[-1], *keys]))

@@ -20,14 +20,13 @@ def check(work: Work, merge: Merge, ledger: Ledger) -> None:
         unfound = {field.name: field for field in level.fields or () if field.name not in coverage.fields}
         for name, rows in merge.overwritten(unfound, with_missing=not manifest.id).items():
             rows = rows if manifest.id else min(rows, counts.get("added", 0))
-            if rows <= MASS_REMOVAL:
-                continue
             field, misfits = unfound[name], name in work.report.dropped
             found = f"a value at {field.path!r}" + (f" that fits {field.type}" if misfits else "")
-            said = f"{rows} rows would lose their {name!r}: nothing fetched has {found}."
-            if misfits or not manifest.keep_others:
-                raise FieldLost(f"{said} {have} {WAY_OUT}")
-            work.report.warn([f"{said.replace('would lose', 'lost', 1)} {have}"])
+            why = f"their {name!r}: nothing fetched has {found}. {have}"
+            if rows > MASS_REMOVAL and (misfits or not manifest.keep_others):
+                raise FieldLost(f"{rows} rows would lose {why} {WAY_OUT}")
+            if rows > 1:  # a lone value that is gone shows no pattern
+                work.report.warn([f"{rows} rows lost {why}"])
         if level.expand and depth not in coverage.lists:
             replaced = counts.get("removed", 0) + counts.get("held", 0) if counts.get("added") else 0
             rows = ledger.removed_from_fetched(work.run.number) if manifest.id else replaced

@@ -8,9 +8,10 @@ from pagewalk.rows.ids import id_parts
 from pagewalk.rows.items import Found
 from pagewalk.rows.values import text_of
 from pagewalk.walk import objections
-from pagewalk.walk.envelope import top_members
+from pagewalk.walk.envelope import plain, top_members
 from pagewalk.walk.position import Walk
-from pagewalk.walk.signs import Signs, errors_in
+from pagewalk.walk.signs import Sign, Signs, errors_in
+from pagewalk.walk.vocabulary import BESIDE_AN_ERROR
 
 NO_LIST = (
     "The API sent an object with no record id where it used to send a list. "
@@ -31,22 +32,36 @@ def replaces_the_list(manifest: Manifest, found: Found, walk: Walk) -> bool:
 
 def reported_error(manifest: Manifest, data: Any, found: Found, signs: Signs, walk: Walk) -> tuple[str, str] | None:
     """Where a reply with no records reports an error, and what it says."""
-    if manifest.error_path or manifest.paging.trust_end or (found.items and _has_records(manifest, found)):
+    if manifest.error_path or manifest.paging.trust_end:
         return None
+    errors = _errors_as_record(manifest, found)
+    if not (errors or (found.items and _has_records(manifest, found))):
+        errors = signs.of("error", "failed")
+        if found.items and not signs.members and type(data) is dict and "id" not in data:
+            errors = errors_in(top_members(data))  # the reply itself would be taken for the records
     if walk.heard.nothing_left or objections.says_all(signs, walk.fetched):
         return None
-    errors = signs.of("error")
-    if found.items and not signs.members and type(data) is dict:  # the reply itself would be taken for the records
-        members = top_members(data)
-        errors = [] if any(member.name == "id" for member in members) else errors_in(members)
     if not errors:
         return None
     path, said = errors[0].path, text_of(errors[0].value)
     return path, said if len(said) > len("failure") else text_of(data)  # a bare word needs what stands beside it
 
 
+def _errors_as_record(manifest: Manifest, found: Found) -> list[Sign]:
+    """Of a list whose one item is an error and nothing else."""
+    match found.items:
+        case [dict() as only] if all(BESIDE_AN_ERROR.fullmatch(plain(key)) for key in only) and not _has_id(
+            manifest, found
+        ):
+            return [sign for sign in errors_in(top_members(only)) if sign.kind == "error"]
+    return []
+
+
 def _has_records(manifest: Manifest, found: Found) -> bool:
-    if is_list(found):
-        return True
+    return is_list(found) or (found.lone and _has_id(manifest, found))
+
+
+def _has_id(manifest: Manifest, found: Found) -> bool:
+    """Whether the first record has its id."""
     parts = [path for path in manifest.id if not path.startswith("@item")]
-    return found.lone and bool(parts) and all(id_parts(read_each(path, found.records.values))[0] for path in parts)
+    return bool(parts) and all(id_parts(read_each(path, found.records.values))[0] for path in parts)

@@ -45,7 +45,7 @@ class Report(BaseModel):
         names = ", ".join(name[:60] for name in list(self.dropped)[:5]) + (" and others" * (len(self.dropped) > 5))
         parts = [
             (self.skipped, "skipped for lack of an id or a mandatory field"),
-            (self.duplicates, "replaced by a different record with the same id"),
+            (self.duplicates, "replaced by a different one with the same id"),
         ]
         said = [f"{number:,} {'record' if number == 1 else 'records'} {what}" for number, what in parts if number]
         if values := sum(self.dropped.values()):

@@ -139,7 +139,7 @@ class Mapper:
             return
         moments = list(map(self._changed_at, read_each(changes.path, list(records))))
         if None in moments:
-            tally.warn(f"Some records have no readable time at {changes.path!r}; check changes.format.")
+            tally.warn(f"Some records have no readable time at {changes.path!r}; check it and changes.format.")
         tally.newest = max(filter(None, [tally.newest, *moments]), default=None)
 
     def _expanded(self, key: str, record: Any, values: Values, scope: Scope, tally: Tally) -> Iterator[Row]:
@@ -166,6 +166,7 @@ class Mapper:
             yield row_id, row
         places = [(f"{row_id}:{item_id}", at) for at, item_id in enumerate(_item_ids(inner, items, scope))]
         latest = list(dict(places).items())
+        tally.items += len(places)
         if len(latest) < len(places):
             tally.duplicate_items += _duplicates(places, items.values)
         taken = self._taken.union(row or ())

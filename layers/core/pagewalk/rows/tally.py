@@ -16,7 +16,8 @@ class Tally:
     usable: int = 0
     skipped: int = 0  # records and expanded items
     duplicates: int = 0  # records that gave way to a different one with the same id
-    duplicate_items: int = 0  # the same, of expanded items
+    items: int = 0  # expanded
+    duplicate_items: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
     cut_short: bool = False

@@ -27,7 +27,7 @@ class Converter:
 
     def __init__(self, field: Field, manifest: Manifest) -> None:
         self._field = field
-        self._missing = (None, "") if manifest.empty_as_null else (None,)
+        self._missing = (None, "") if manifest.empty_as_null and field.type != "JSON" else (None,)
         self._separator = manifest.separator
         self._object_values = manifest.object_values
         self._takes_many = field.multi_valued or (manifest.join_lists and field.type in ("STRING", "TEXT"))

@@ -20,7 +20,7 @@ _ASIDE = re.compile(
 )
 _ABOUT_THE_REPLY = re.compile(
     r".*(meta|metadata|paging|pagination|paginator|pager|pages?|pageinfo|cursors?|links?|header|attr|attributes)"
-    r"|page.*|(result|results|search|query|response|request|list)?(info|information|summary|set|context)|counts?"
+    r"|pag(e|ing|ination).*|head|(result|results|search|query|response|request|list)?(info|information|summary|set|context)|counts?"
     r"|total.*|hits|next.*"
 )
 _PLACE_IN_A_LIST = re.compile(
@@ -87,11 +87,16 @@ def _members(node: dict[str, Any], keys: tuple[str, ...], of_list: bool, but: st
     of_thing = not has_place and not (_OWN_ID.isdisjoint(beside) and _MONEY.isdisjoint(beside))
     for key, value in given:
         name = _name(key)
-        yield Member((*keys, key), name, value, beside, of_list or has_place, of_thing)
+        path = (*keys, key)
+        yield Member(path, name, value, beside, of_list or has_place, of_thing)
+        if type(value) is list and len(value) == 1:  # JSON made from XML wraps each member in a list
+            path, value = (*path, "0"), value[0]
+            if type(value) in (str, int):
+                yield Member(path, name, value, beside, of_list or has_place, of_thing)
         if type(value) is dict and len(keys) < MAX_DEPTH:
             about_reply = bool(_ABOUT_THE_REPLY.fullmatch(name))
             if not _ASIDE.fullmatch(name) and (about_reply or not _stands_alone(value)):
-                yield from _members(value, (*keys, key), about_reply and (of_list or not name.startswith("total")))
+                yield from _members(value, path, about_reply and (of_list or not name.startswith("total")))
 
 
 def _name(key: str) -> str:

@@ -40,7 +40,8 @@ def hear(signs: Signs, walk: Walk, paging: Paging) -> Heard:
     before, has_records = walk.heard, walk.last_reply == "records"
     if walk.last_reply == "blank" and not signs.all:
         return before
-    incomplete = before.incomplete or next(map(_incomplete, signs.of("incomplete")), None)
+    admitted = signs.of("incomplete") + (signs.of("failed") if has_records else [])
+    incomplete = before.incomplete or next(map(_incomplete, admitted), None)
     found = objection(signs, walk, paging)
     against_end, by_count = (found.ending, found.sign.kind in COUNTS) if found else (None, False)
     # Past their last page, some APIs count nothing, or give no count.
@@ -48,7 +49,11 @@ def hear(signs: Signs, walk: Walk, paging: Paging) -> Heard:
     if not (found or has_records or counted) and before.by_count:
         against_end, by_count = before.against_end, True
     nothing_left = not against_end and says_all(signs, walk.fetched)
-    return Heard(against_end=against_end, by_count=by_count, incomplete=incomplete, nothing_left=nothing_left)
+    counted_out = any(sign.value == walk.fetched for sign in signs.of("total"))
+    troubled = before.troubled or (bool(signs.of("error", "failed")) and not (counted_out or before.nothing_left))
+    return Heard(
+        against_end=against_end, by_count=by_count, incomplete=incomplete, nothing_left=nothing_left, troubled=troubled
+    )
 
 
 def of_one_page(signs: Signs, length: int) -> Objection | None:
@@ -126,7 +131,7 @@ def _advice(signs: Signs, paging: Paging) -> str:
 
 
 def _incomplete(sign: Sign) -> Ending:
-    message = f"A reply says at {_place(sign)} that it is incomplete. Run again, or narrow the query."
+    message = f"A reply says at {_place(sign)} that it is incomplete or has failed. Run again, or narrow the query."
     return Ending(reason="result_cap", message=message)
 
 

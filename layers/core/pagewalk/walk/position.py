@@ -50,6 +50,7 @@ class Heard(BaseModel, frozen=True):
     by_count: bool = False  # that is a total or a page count, which an empty page does not withdraw
     incomplete: Ending | None = None  # by any reply
     nothing_left: bool = False
+    troubled: bool = False  # some reply reported an error, and was still taken as a page
 
 
 class Walk(BaseModel):
@@ -64,6 +65,8 @@ class Walk(BaseModel):
     distinct: int = 0
     idless: int = 0
     duplicates: int = 0  # records that gave way to a different one with the same id
+    items: int = 0  # expanded
+    duplicate_items: int = 0
     usable: int = 0
     newest: float | None = None
     cut_short: bool = False
@@ -74,6 +77,8 @@ class Walk(BaseModel):
     longest: int = 0
     stale_pages: int = 0
     likeness: list[int] = []  # what the last pages have had in common, where there is no id to tell by
+    rechecking: bool = False  # the next call asks for the last page again, to see if its records change by themselves
+    steady: bool = False  # they did not, so pages that differ hold different records
     more_promised: bool = False  # by the last page's has-more flag
     heard: Heard = Heard()
     names: list[str] = []  # of the columns, for records that are lists

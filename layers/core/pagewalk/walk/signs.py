@@ -29,7 +29,8 @@ Kind = Literal[
     "pages",
     "limit",  # the most records that one reply may hold
     "incomplete",
-    "error",
+    "failed",  # the reply says so of itself
+    "error",  # which may be about one of its records
 ]
 Reading = tuple[Kind, Any] | None
 
@@ -38,6 +39,8 @@ _DIGITS = re.compile(r"(?P<digits>[0-9]{1,18})(\.0|(?P<or_more>\+))?")
 # As in a query, a JSON body, a GraphQL document or SQL: limit=5, page[size]=5, "limit": "5", first: 5, LIMIT 5.
 _NAMED_NUMBER = re.compile(r"""(?<![\w$])(?P<name>[\w$-]{1,40})[\]\\"']*+[\s=:]++["']?(?P<number>[0-9]+)(?![\w.-])""")
 _NEXT_IN_HEADER = re.compile(r""";\s*rel\s*=\s*["']?([\w ]* )?next\b(?!-)""", re.IGNORECASE)
+_LEADS_TO_NOTHING = re.compile(r"""rel="next"[^,<]*;\s*results="false\"""")
+_FAILED = re.compile(r"error|fail(ed|ure)?|(?!404)[45][0-9][0-9]")  # a 404 may only say that the list is empty
 _NOTHING = ("", "0", "-1", "null", "none", "false", "ok", "success")
 
 
@@ -61,7 +64,7 @@ class Signs:
         self.all = [
             Sign(found[0], member.path, found[1], member.name)
             for member in (*_header_members(headers), *self.members)
-            if (found := _flag(member) or self._number(member) or self._pointer(member) or _failure(member))
+            if (found := _flag(member) or self._number(member) or self._pointer(member) or self._failure(member))
         ]
         if envelope.outer is not None and not 0 < envelope.outer == length:
             self.drop("total", "count", "estimate", "bound", "limit")  # they count the outer list
@@ -92,7 +95,10 @@ class Signs:
             counts_this_page = name == "pagecount" and number == self._length
             return None if counts_this_page or (member.of_thing and "total" not in name) else ("pages", number)
         if names.LIMIT.fullmatch(name):
-            return "limit", number
+            return None if names.LIMIT_OR_LENGTH.fullmatch(name) and number % 5 else ("limit", number)
+        if names.REMAINING.fullmatch(name):
+            of_calls = member.header or any("reset" in other for other in member.beside)
+            return ("cut", True) if number and not (of_calls or member.of_thing) else None
         if not (kind := self._kind_of_count(names.ESTIMATE.sub("", name), member)):
             return None
         if found["or_more"] or _is_lower_bound(member.beside):
@@ -110,25 +116,34 @@ class Signs:
 
     def _pointer(self, member: Member) -> Reading:
         name, value = member.name, member.value
-        if name in ("link", "links") and type(value) in (list, str):
+        if name == "link" and member.header and _LEADS_TO_NOTHING.search(value):
+            return "flag", False
+        if (name == "link" and member.header) or (name.endswith(("link", "links")) and type(value) is list):
             return ("link", value) if _has_next_link(value) else None
         is_address = type(value) is str and _ADDRESS.match(value)
         is_next = names.NEXT.fullmatch(name) or (
             is_address and len(member.keys) > 1 and names.NEXT.fullmatch(plain(member.keys[-2]))
         )
-        opaque_offset = name == "offset" and type(value) is str and not value.lstrip("-").isdecimal()
+        opaque_offset = name in ("offset", "position") and type(value) is str and not value.lstrip("-").isdecimal()
         if not (is_next or names.CURSOR.fullmatch(name) or opaque_offset):
             return None
         if _is_blank(value):
             return "blank", None
-        if not is_next and type(value) is str and any(mark + value in self._sent for mark in "=\"'"):
+        is_bound = member.keys[-2:] == ("cursors", "after") and member.beside.get("before")  # every page has both
+        if not is_next and (value == "*" or is_bound or self._is_echo(value)):
             return None
         return "link" if is_address else "cursor", value
+
+    def _failure(self, member: Member) -> Reading:
+        return None if member.name == "status" and self._is_echo(member.value) else _failure(member)
+
+    def _is_echo(self, value: Any) -> bool:
+        return type(value) is str and any(mark + value in self._sent for mark in "=\"'")
 
 
 def errors_in(members: list[Member]) -> list[Sign]:
     found = ((member, _failure(member)) for member in members)
-    return [Sign("error", member.path, member.value) for member, each in found if each and each[0] == "error"]
+    return [Sign(each[0], member.path, each[1]) for member, each in found if each and each[0] in ("error", "failed")]
 
 
 def _flag(member: Member) -> Reading:
@@ -157,9 +172,12 @@ def _failure(member: Member) -> Reading:
         return None
     if name == "shards" and type(value) is dict and not _is_blank(value.get("failed")):
         return "incomplete", True
-    failed = name == "status" and not member.of_thing and str(value).lower() in ("error", "fail", "failed", "failure")
-    denied = name in ("ok", "success") and read_flag(value) is False
-    return ("error", value) if failed or denied or (names.ERROR.fullmatch(name) and not _is_blank(value)) else None
+    has_message = name != "code" or any(other.endswith(("message", "msg")) for other in member.beside)
+    if names.STATUS.fullmatch(name) and has_message and not member.of_thing and _FAILED.fullmatch(str(value).lower()):
+        return "failed", value
+    if name in ("ok", "success") and read_flag(value) is False:
+        return "failed", value
+    return ("error", value) if names.ERROR.fullmatch(name) and not _is_blank(value) else None
 
 
 def _is_blank(value: Any) -> bool:
@@ -198,9 +216,9 @@ def _header_members(headers: Mapping[str, str]) -> Iterator[Member]:
         if re.search("rate|quota|usage|credit|cost|cache", header) or len(header) > MAX_NAME:
             continue
         # A vendor's prefix goes: X-WP-Total, X-Pagination-Page-Count.
-        values = {plain(re.sub(r"^.*-(?=total|has-|cursor)|^(x-)?pagination-", "", header)): text}
-        if header == "content-range" and (total := re.fullmatch(r"(?!bytes)(\w+ )?[\d*-]+/(\d+)", text)):
-            values = {"total": total[2]}
+        values = {plain(re.sub(r"^.*-(?=total|has-|cursor|hits|search-after)|^(x-)?pagination-", "", header)): text}
+        if total := re.fullmatch(r"(?!bytes)(\w+ )?(\d+-\d+|\*)/(\d+)", text):  # a range, as in Content-Range
+            values = {"total": total[3]}
         elif "pagination" in header and text.startswith("{"):
             with suppress(ValueError, RecursionError):
                 values = {plain(key[:MAX_NAME]): value for key, value in json.loads(text).items()}

@@ -13,6 +13,12 @@ from pagewalk.walk.position import Ending, Position, Walk
 MAX_STALE_PAGES = 50
 PAST_THE_END = (400, 404, 416, 422)
 END = Ending(reason="end", message="The walk reached the end of the API.")
+STALE = Ending(reason="stalled", message=f"{MAX_STALE_PAGES} pages in a row brought no new id.")
+SAME_RECORDS = Ending(
+    reason="stalled",
+    message=f"{MAX_STALE_PAGES} pages in a row seem to hold the same records, which change from call to call, so "
+    "the API may be ignoring the position. Check paging, and set id so that records can be told apart.",
+)
 
 
 @dataclass
@@ -26,6 +32,8 @@ class Page:
     distinct: int = 0  # differs from new_ids where identical rows are all kept
     idless: int = 0
     duplicates: int = 0
+    items: int = 0
+    duplicate_items: int = 0
     usable: int = 0
     newest: float | None = None
     cut_short: bool = False
@@ -44,11 +52,14 @@ def repeats(walk: Walk, fingerprint: int | None) -> bool:
 
 def step(walk: Walk, page: Page, paging: Paging) -> None:
     """Moves the walk past the page, and sets its ending if it stops there."""
-    walk.pages += 1
     walk.run_pages += 1
+    if walk.rechecking:
+        _recheck(walk, page, paging)
+        return
+    walk.pages += 1
     walk.more_promised = bool(page.has_more)
     # With no id, a clock in each record makes the same records look new.
-    alike = [] if page.counted_on else [column for column in page.likeness if column in walk.likeness]
+    alike = [] if page.counted_on or walk.steady else [column for column in page.likeness if column in walk.likeness]
     walk.likeness = alike or page.likeness
     walk.stale_pages = 0 if page.new_ids and not alike else walk.stale_pages + 1
     ending: Ending | None
@@ -61,8 +72,11 @@ def step(walk: Walk, page: Page, paging: Paging) -> None:
         _count(walk, page)
         _note_total(walk, page, paging)
         ending = _at_cap(walk, page, paging) or _ending(walk, page, paging) or _at_limit(walk, paging)
-    here = walk.position
-    walk.position = Position(page=here.page + 1, offset=here.offset + page.length, cursor=page.cursor)
+    walk.rechecking = bool(alike and page.new_ids and ending is STALE)
+    if walk.rechecking:
+        ending = _at_limit(walk, paging)
+    else:
+        _advance(walk, page)
     walk.resumed = False
     walk.ending = _checked(walk, paging) if ending is END else ending
 
@@ -120,6 +134,19 @@ def ignored_position(walk: Walk, paging: Paging) -> Ending:
     return _stalled(f"The second page repeats the first, so the API may be ignoring the {paging.mode}.{hint}")
 
 
+def _advance(walk: Walk, page: Page) -> None:
+    here = walk.position
+    walk.position = Position(page=here.page + 1, offset=here.offset + page.length, cursor=page.cursor)
+
+
+def _recheck(walk: Walk, page: Page, paging: Paging) -> None:
+    """The same places on another day look as alike as the same records under a clock, until a page is asked twice."""
+    walk.rechecking, walk.resumed, walk.stale_pages = False, False, 0
+    walk.steady = repeats(walk, page.fingerprint)
+    _advance(walk, page)
+    walk.ending = _at_limit(walk, paging) if walk.steady else SAME_RECORDS
+
+
 def _count(walk: Walk, page: Page) -> None:
     walk.last_reply = "records" if page.length else "blank" if page.blank else "empty"
     walk.fingerprint = page.fingerprint
@@ -128,6 +155,8 @@ def _count(walk: Walk, page: Page) -> None:
     walk.distinct += page.distinct
     walk.idless += page.idless
     walk.duplicates += page.duplicates
+    walk.items += page.items
+    walk.duplicate_items += page.duplicate_items
     walk.usable += page.usable
     walk.cut_short |= page.cut_short
     walk.newest = max((time for time in (walk.newest, page.newest) if time is not None), default=None)
@@ -155,6 +184,8 @@ def _after_repeat(walk: Walk, page: Page, paging: Paging) -> Ending:
         return _stalled("The API says that there is more, but sent the same page again.")
     if walk.one_page and not is_short(walk, paging):
         return ignored_position(walk, paging)
+    if page.cursor is not None and page.cursor != walk.position.cursor:
+        return _stalled(f"The API sent the same page again, but with a new {paging.mode}, so there may be more.")
     return END
 
 
@@ -163,14 +194,7 @@ def _ending(walk: Walk, page: Page, paging: Paging) -> Ending | None:
 
 
 def _stale(walk: Walk) -> Ending | None:
-    if walk.stale_pages < MAX_STALE_PAGES:
-        return None
-    if walk.likeness:
-        return _stalled(
-            f"{MAX_STALE_PAGES} pages in a row seem to hold the same records, so the API may be ignoring the position. "
-            "Check paging, and set id so that records can be told apart."
-        )
-    return _stalled(f"{MAX_STALE_PAGES} pages in a row brought no new id.")
+    return STALE if walk.stale_pages >= MAX_STALE_PAGES else None
 
 
 def _single(walk: Walk, page: Page, paging: Paging) -> Ending | None:
@@ -236,7 +260,8 @@ def _checked(walk: Walk, paging: Paging) -> Ending:
         return Ending(reason="count_mismatch", message=message)
     if found < promised and (paging.mode != "none" or walk.fetched >= promised):
         if found == walk.fetched:
-            cause = "It stopped sending them: check paging, or narrow the query if the API caps its results."
+            cause = "It stopped sending them: check paging, narrow the query if the API caps its results, "
+            cause += "or take out paging.totalPath if it counts something else."
         else:
             cause = "Some ids came more than once: check id" + (
                 "." if paging.mode == "none" else ", or ask the API for a stable sort order."

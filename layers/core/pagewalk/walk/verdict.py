@@ -34,6 +34,8 @@ def doubt(walk: Walk, stake: Stake, manifest: Manifest, idless_before: int) -> s
     if is_mass_removal(stake.missing, stake.rows, manifest):
         return f"the walk missed {stake.missing} of {stake.rows} rows"
     if not _total_confirms(walk):
+        if walk.heard.troubled:
+            return "a reply reported an error, or had status 202"
         if walk.last_reply == "blank":
             return "the walk ended on a blank page"
         if walk.last_reply != "records" and walk.last_length == walk.longest and 0 < walk.longest < stake.records:
@@ -49,14 +51,17 @@ def doubt(walk: Walk, stake: Stake, manifest: Manifest, idless_before: int) -> s
 
 def bad_ids(walk: Walk) -> Ending | None:
     """Of a walk in which too many records have no id of their own."""
-    lacking = walk.idless + walk.duplicates
-    if lacking <= BAD_IDS or lacking * BAD_IDS <= walk.fetched:
-        return None
-    return Ending(
-        reason="bad_ids",
-        message=f"{lacking} of {walk.fetched} records have no id of their own, and so no row. "
-        "Set id to the path, or the list of paths, that tells records apart.",
-    )
+    for lacking, among, what, key in (
+        (walk.idless + walk.duplicates, walk.fetched, "records", "id"),
+        (walk.duplicate_items, walk.items, "expanded items", "expand.id"),
+    ):
+        if lacking > BAD_IDS and lacking * BAD_IDS > among:
+            message = (
+                f"{lacking} of {among} {what} have no id of their own, and so no row. "
+                f"Set {key} to the path, or the list of paths, that tells them apart."
+            )
+            return Ending(reason="bad_ids", message=message)
+    return None
 
 
 def may_be_ignored(walk: Walk) -> bool:
@@ -72,7 +77,7 @@ def can_resume(walk: Walk) -> bool:
 
 def may_have_missed(walk: Walk, manifest: Manifest) -> bool:
     """What a change-capture walk misses stays missed once the offset has passed it."""
-    false_end = walk.last_reply == "blank" and walk.fetched > 0
+    false_end = walk.heard.troubled or (walk.last_reply == "blank" and walk.fetched > 0)
     return not _total_confirms(walk) and (false_end or _may_have_shifted(walk, manifest))
 
 

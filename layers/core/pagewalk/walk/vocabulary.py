@@ -16,7 +16,7 @@ _PLACES = (
     "|start(ing)?|at|skip|after|before|from|since|max|min|id|no|num(ber)?|index|position|params|query|range|str(ing)?"
     "|sequence|continuation|partition|row|search|scroll|collection"
 )
-NEXT = _any_of(f"(?!.*(sync|delta)).*next(?!at$)({_PLACES})*")
+NEXT = _any_of(f"(?!.*(sync|delta))(.*next(?!at$)({_PLACES})*|next.+(name|key|token|marker|cursor))")
 CURSOR = _any_of(
     "(end|after|page|paging|pagination|query|scroll)?cursor(mark|id)?",
     "after(url|key|token|id)?|(starting|search)after",
@@ -49,13 +49,13 @@ NUMBER_OR_FLAG = _any_of("(last|end|final)(page)?", "(?!has).*next.*")
 # Counts. In the two templates, {things} also takes the name of the list.
 TOTAL = "|".join(
     (
-        f"(filtered|grand|all)?total({_NUMBER_OF}?{{things}})?(count|size|number|found|available|matched)?",
-        "({things}|count)(total(count)?|filtered|found)",
+        f"(filtered|grand|all|list)?total({_NUMBER_OF}?{{things}})?(count|size|number|found|available|matched)?",
+        "(search)?({things}|count)(total(count)?|filtered|found|available|countall)",
         f"({_NUMBER_OF}|total)?(found|matched)",
-        "(full|all|filter(ed)?)count|filteredtablerowscount|resultsize",
+        "(full|all|filter(ed)?)count|filteredtablerowscount|(full)?resultsize",
     )
 )
-COUNT = f"{{things}}?count|{_NUMBER_OF}{{things}}"
+COUNT = f"{{things}}?count|{_NUMBER_OF}{{things}}|hits"
 PLAIN_COUNT = _any_of(COUNT.format(things=THINGS))  # as of the goods in a cart
 TOTAL_OF_ANYTHING = _any_of("total(?!.*(byte|token|second|milli)s$|.*timems$).+s(count)?")
 PAGES = _any_of(
@@ -64,8 +64,12 @@ PAGES = _any_of(
 ESTIMATE = _any_of("estimated?", "approx(imate)?")  # a part of a total's name
 IS_INEXACT = _any_of("(total|count)(was|is)?(estimated?|approximate|truncated)", "isestimated?")
 IS_EXACT = _any_of("numfoundexact|exhaustivenbhits", "(total|count)(is)?exact")
+REMAINING = _any_of(f"remaining({THINGS}|count)?|{THINGS}(remaining|left)")
 LIMIT = _any_of(f"(page)?limit|{THINGS}?perpage|page(size|len(gth)?)|max{THINGS}")
+LIMIT_OR_LENGTH = _any_of(f"pagesize|max{THINGS}")  # some APIs give the number that they sent
 # A request has more names for it, which in a reply might count what the page holds.
 ASKED_LIMIT = _any_of(LIMIT.pattern, ".*(limit|count)|size|top|take|first|last|max|rows|num|length|rpp|retmax")
 
 ERROR = _any_of("err(ors?)?(messages?|msg|code|description)?")
+STATUS = _any_of("(http)?status(code)?|code")
+BESIDE_AN_ERROR = _any_of(ERROR.pattern, STATUS.pattern, "ok|success|message|details?|reason|type")

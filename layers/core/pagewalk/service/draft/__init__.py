@@ -125,6 +125,8 @@ def _row_notes(data: Any, where: dict[str, str], sample: list[Any], id_paths: li
         unique = ", ".join(layout.unique_paths(sample))
         hint = f" Unique in the sample: {unique}." if unique else ""
         yield f"No id was found, so an edited record will count as one removed and one added. Set id if you can.{hint}"
+    if where.get("columnsPath", "").endswith("[0]"):
+        yield "The first row was taken for the columns' names. If it is a record, take out columnsPath."
     if type(sample[0]) is list:
         yield "Each record is a list, kept whole in the column value. Set columnsPath if the reply names the columns."
     if beside := layout.lists_left_out(data, where):

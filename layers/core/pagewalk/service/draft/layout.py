@@ -62,7 +62,7 @@ def lists_left_out(data: Any, layout: dict[str, str]) -> list[str]:
         and not any(keys_of(path)[: len(keys)] == keys or keys[: len(keys_of(path))] == keys_of(path) for keys in taken)
         and not any(_ABOUT.fullmatch(plain(key)) for key in keys_of(path))
     ]
-    return left[:MAX_NAMED]
+    return left if len(left) <= MAX_NAMED else [*left[:MAX_NAMED], "and others"]
 
 
 def cut_lists(records: list[Any]) -> list[str]:
@@ -121,6 +121,10 @@ def _tables(node: dict[str, Any], keys: tuple[str, ...]) -> Iterator[str]:
         lists_of_records = any(_USUAL.fullmatch(plain(key)) and type(values[0][key]) is list for key in shared)
         if len(shared) * 2 > min(map(len, values)) and not lists_of_records:
             yield f"{spell(keys)}.*"
+    elif len(values) > MAX_NAMED and all(type(value) is list and value and type(value[0]) is dict for value in values):
+        shapes = [set(value[0]) for value in values]
+        if len(set.intersection(*shapes)) * 2 > max(map(len, shapes)):  # groups of one kind, by key
+            yield f"{spell(keys)}.*"
     for key, value in islice(node.items(), MAX_LISTS) if len(keys) < 2 else ():
         if type(value) is dict and not _ABOUT.fullmatch(plain(key)):
             yield from _tables(value, (*keys, key))
@@ -151,11 +155,13 @@ def _columns_path(data: Any, records: str, items: list[Any]) -> str | None:
             for candidate in (path, f"{path}[].name", f"{path}[].id", f"{path}[].label"):
                 if _are_names(compile_path(candidate)(data), width):
                     return candidate
-    # A row is only taken for names if some column has a word there and figures all the way below.
+    # A row is only taken for names if it has no figure, and some column has a word there and figures all the way below.
     first, rows = items[0], items[1:100]
-    for at, name in enumerate(first) if _are_names(first, width) and not records.endswith("*") else ():
+    if records.endswith("*") or not _are_names(first, width) or any(map(_is_figure, first)):
+        return None
+    for at, name in enumerate(first):
         cells = [row[at] for row in rows if at < len(row) and row[at] not in (None, "")]
-        if cells and not _is_figure(name) and all(map(_is_figure, cells)):
+        if cells and any(map(str.isalpha, name)) and all(map(_is_figure, cells)):
             return f"{records}[0]".removeprefix("$")
     return None
 

@@ -120,7 +120,7 @@ class Pager:
         numbers = [member for member in members if type(member.value) is int]
         pages = [member.keys[-1] for member in numbers if slots.PAGE.fullmatch(member.name)]
         offsets = [member.keys[-1] for member in numbers if slots.OFFSET.fullmatch(member.name)]
-        if "$" in given or any("odata" in member.keys[-1] for member in members):
+        if "$" in given or self._probe.records == "value" or any("odata" in member.keys[-1] for member in members):
             offsets.append("$offset" if "$limit" in given else "$skip")
         if "page[" in given:
             pages.append("page[number]")
@@ -212,6 +212,10 @@ class Pager:
         from_zero = (
             page(0).items and page(0).marks.isdisjoint(page(1).marks) and len(page(0).items) >= len(page(1).items)
         )
+        if from_zero and page(1).items and slot != slots.IN_PATH:
+            # Or with its last page. With no number at all, it gives its first.
+            unnumbered = self._probe.fetch(slots.put(self._request, slot, None), {})
+            from_zero = not unnumbered.items or unnumbered.follows(page(1))
         start = 0 if from_zero else 1
         return self._numbered(request, {**paging, "start": start}, page(start), page(start + 1), page)
 

@@ -135,8 +135,9 @@ class Probe:
 
     def _call(self, manifest: Manifest, values: Values, link: str | None) -> Page:
         caller = Caller(manifest, self._sketch.secrets, self._hurry, self._hurry, None)
+        is_guess = self.calls and not link  # which gets only one retry, since a 500 may be its answer
         try:
-            reply = caller.fetch(values, link, self._admit, Tries(failed=len(BACKOFF) - 1))  # one retry
+            reply = caller.fetch(values, link, self._admit, Tries(failed=len(BACKOFF) - 1 if is_guess else 0))
         except Wait as wait:
             raise GaveUp(f"The API asks for no call until {iso(wait.until)}.") from None
         except CallFailed as failure:
