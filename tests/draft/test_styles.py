@@ -150,7 +150,7 @@ def test_a_list_of_one_page_may_grow(engine, style):
     expect(engine.run({**drafted.manifest, "name": "s"}), status="complete", records=35)
 
 
-@pytest.mark.parametrize("more", [{"total": 40}, {"has_more": True}])
+@pytest.mark.parametrize("more", [{"total": 40}, {"has_more": True}, {"count": 10}, {}])
 def test_paging_that_cannot_be_found_is_said_and_leaves_runs_partial(engine, more):
     engine.api.answer = lambda call: {"results": numbered(10), "next": "https://internal.test/?at=10", **more}
     drafted, report = harvest(engine, URL)

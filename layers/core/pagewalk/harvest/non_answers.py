@@ -39,9 +39,7 @@ def reported_error(manifest: Manifest, data: Any, found: Found, signs: Signs, wa
         errors = signs.of("error", "failed")
         if found.items and not signs.members and type(data) is dict and "id" not in data:
             errors = errors_in(top_members(data))  # the reply itself would be taken for the records
-    if walk.heard.nothing_left or objections.says_all(signs, walk.fetched):
-        return None
-    if not errors:
+    if not errors or walk.heard.nothing_left or objections.says_all(signs, walk.fetched):
         return None
     path, said = errors[0].path, text_of(errors[0].value)
     return path, said if len(said) > len("failure") else text_of(data)  # a bare word needs what stands beside it
@@ -50,9 +48,7 @@ def reported_error(manifest: Manifest, data: Any, found: Found, signs: Signs, wa
 def _errors_as_record(manifest: Manifest, found: Found) -> list[Sign]:
     """Of a list whose one item is an error and nothing else."""
     match found.items:
-        case [dict() as only] if all(BESIDE_AN_ERROR.fullmatch(plain(key)) for key in only) and not _has_id(
-            manifest, found
-        ):
+        case [dict() as only] if not _has_id(manifest, found) and all(map(BESIDE_AN_ERROR.fullmatch, map(plain, only))):
             return [sign for sign in errors_in(top_members(only)) if sign.kind == "error"]
     return []
 

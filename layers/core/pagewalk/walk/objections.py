@@ -111,10 +111,7 @@ def _unfollowed(signs: Signs, walk: Walk, paging: Paging) -> tuple[Sign, str] | 
     if paging.mode != "none" or one_page or signs.of("blank") or not walk.fetched:
         return None
     if limit := signs.reached_limit():
-        return (
-            limit,
-            f"The reply has exactly the {walk.fetched} records that {_place(limit)} allows, so more may follow",
-        )
+        return limit, f"The reply has just the {walk.fetched} records that {limit.path} allows, so more may follow"
     return None
 
 
@@ -122,9 +119,8 @@ def _advice(signs: Signs, paging: Paging) -> str:
     if paging.mode != "none":
         return "Check paging, or narrow the query if the API caps its results."
     if links := signs.of("link"):
-        return "Set paging.mode to link" + (
-            "." if links[0].path == LINK_HEADER else f" and paging.nextPath to {links[0].path}."
-        )
+        where = "" if links[0].path == LINK_HEADER else f" and paging.nextPath to {links[0].path}"
+        return f"Set paging.mode to link{where}."
     if cursors := [sign for sign in signs.of("cursor") if type(sign.value) in (str, int)]:
         return f"Set paging.mode to cursor and paging.cursorPath to {cursors[0].path}."
     return "The manifest makes only one call: set paging.mode."

@@ -68,7 +68,8 @@ class Pager:
             self._notes.append(f"Not every way to page was tried. {reason}")
             tried_all = False
         proposal = found or Proposal(self._request, {"mode": "none"}, [self._first], self._notes)
-        proposal.paging |= self._declared(proposal.pages)
+        if found:  # with no paging, a count of one page would pass for the total and silence the other signs
+            found.paging |= self._declared(found.pages)
         count = len(self._first.items)
         if not found and self._objection:
             proposal.notes.append(f"{NO_WAY} {self._objection.ending.message}")
