@@ -153,6 +153,13 @@ def test_a_row_of_names_is_no_record_on_any_page(engine, repeats_header):
     assert engine.rows()["10"] == {"_id": "10", "id": 10, "a": "x", "a_": "y", "_": "z", "column5": "extra"}
 
 
+def test_a_later_page_may_name_another_column(engine):
+    pages = {"1": [["id", "a"], [1, "a1"]], "2": [["id", "b", "a"], [2, "b2", "a2"]]}
+    engine.api.answer = lambda call: {"results": pages.get(call.query["page"], [])}
+    engine.run(paged(columnsPath="results[0]"))
+    assert column(engine, "a") == {"1": "a1", "2": "a2"}
+
+
 def test_names_that_are_not_there_fail_the_call(engine):
     report = run(engine, {"cols": ["id"], "rows": [[1]]}, records="rows", columnsPath="columns")
     expect(report, status="failed")
@@ -181,9 +188,10 @@ def test_an_excluded_cell_is_not_shown(engine):
 
 
 def test_excluding_a_key_takes_it_from_rows_that_are_not_fetched_again(engine):
-    run(engine, [{"id": 1, "home": {"street": "a"}, "homepage": "b"}], **KEEPING)
-    run(engine, [{"id": 2}], exclude=["home"], **KEEPING)
-    assert engine.rows()["1"] == {"_id": "1", "id": 1, "homepage": "b"}
+    keys = {"expand": {"path": "pets"}, **KEEPING}
+    run(engine, [{"id": 1, "_id": "x", "home": {"street": "a"}, "homepage": "b", "pets": [{"chip": "c"}]}], **keys)
+    run(engine, [{"id": 2}], exclude=["home", "_id", "pets[].chip"], **keys)
+    assert engine.rows()["1:0"] == {"_id": "1:0", "id": 1, "homepage": "b"}
 
 
 @pytest.mark.parametrize(
@@ -309,6 +317,12 @@ def test_an_object_with_too_many_keys_stays_json_text_and_leaves_room(engine):
     assert [engine.rows()["69"][name] for name in ("late", "owner.nick")] == [1, "b"]
     engine.run(paged("offset"))
     assert all(row["views"] for row in engine.rows().values())
+
+
+def test_an_object_that_filled_the_table_makes_room_for_keys_beside_it(engine):
+    run(engine, [{"id": 1, "views": views(0, 990)}])
+    expect(run(engine, [{"id": 1, "views": views(0, 990), **views(0, 20)}]), status="complete")
+    assert (json.loads(column(engine, "views")["1"]), column(engine, "d19")) == (views(0, 990), {"1": 19})
 
 
 @pytest.mark.parametrize("parent", [{"text": "x" * 50_000}, views(0, 900)], ids=["long", "wide"])

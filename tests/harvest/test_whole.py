@@ -194,6 +194,26 @@ def test_a_notice_where_the_list_used_to_be(engine, keys, records):
     assert "maintenance" in report.message
 
 
+@pytest.mark.parametrize("reply", [{"error": {"message": "boom"}, "request": "r1"}, {"errors": [{"message": "boom"}]}])
+def test_an_error_is_none_of_an_objects_records(engine, reply):
+    engine.api.answer = lambda call: reply
+    report = engine.run(single(records="$.*", id="@key"))
+    expect(report, status="failed")
+    assert "boom" in report.message
+
+
+@pytest.mark.parametrize(
+    ("records", "reply"),
+    [
+        ("rates.*", {"rates": {"a": 1, "b": 2}, "errors": ["c is unknown"]}),
+        ("/data", Answer({"data": {"a": {}, "b": {}}}, 202)),
+    ],
+)
+def test_an_objects_values_are_records(engine, records, reply):
+    engine.api.answer = lambda call: reply
+    expect(engine.run(single(records=records, id="@key")), status="complete", records=2)
+
+
 def test_a_list_may_become_one_record_with_an_id_or_by_force(engine):
     for reply, keys, force in ((numbered(3), {}, False), ({"id": 7}, {}, False), ({"a": 1}, {"id": None}, True)):
         engine.api.answer = lambda call, reply=reply: reply
@@ -232,6 +252,30 @@ def test_a_long_walk_with_no_id_goes_to_its_end(engine, record, mode):
     engine.api.answer = pages_of([record(n) for n in range(700)], total=False)
     expect(engine.run(paged(mode, id=None)), status="complete", records=700)
     assert len(engine.api.calls) <= 72
+
+
+@pytest.mark.parametrize("record", [lambda n, time: {"lat": n / 4, "at": time}, lambda n, time: [f"s{n}", time]])
+def test_a_clock_beside_fractions_or_in_a_list(engine, record):
+    engine.api.answer = lambda call: {"results": [record(n, len(engine.api.calls)) for n in range(10)]}
+    expect(engine.run(paged(id=None, paging={"maxPages": 99})), reason="stalled")
+
+
+@pytest.mark.parametrize("id_", ["id", None])
+def test_a_clock_that_ticks_once_hides_no_ignored_position(engine, id_):
+    engine.api.answer = lambda call: {"results": [{"id": n, "at": min(len(engine.api.calls), 2)} for n in range(10)]}
+    expect(engine.run(paged(id=id_)), reason="stalled", calls=3)
+
+
+def test_a_short_last_page_of_identical_records_that_comes_again_is_the_end(engine):
+    records = [*({"n": n} for n in range(20)), {"n": "same"}, {"n": "same"}]
+    engine.api.answer = lambda call: {"results": records[min(int(call.query["page"]) - 1, 2) * 10 :][:10]}
+    expect(engine.run(paged(id=None)), status="complete", calls=4, records=22)
+
+
+def test_ids_that_are_shared_across_the_runs_of_one_walk(engine):
+    engine.api.answer = pages_of([{"id": n % 20, "n": n} for n in range(100)])
+    reports = [engine.run(paged(paging={"maxPages": 2, "resume": True})) for _ in range(6)]
+    assert (reports[-1].reason, sum(report.duplicates for report in reports)) == ("bad_ids", 80)
 
 
 def test_a_page_that_comes_again_with_a_new_cursor_is_no_end(engine):

@@ -64,6 +64,11 @@ def test_held_rows_need_only_one_more_walk(world):
     expect(run(world, "held"), status="complete", removed=3, unchanged=17)
 
 
+def test_a_notice_cannot_take_the_place_of_a_stored_list(world):
+    world.lists["parent"] = {"note": "maintenance"}
+    expect(run(world, "parent"), reason="call_failed", records=3)
+
+
 def test_finished_items_are_not_walked_again(world):
     expect(run(world, "child"), status="complete", calls=0, records=6)
 

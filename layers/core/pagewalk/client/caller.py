@@ -32,6 +32,7 @@ from pagewalk.errors import CallFailed
 from pagewalk.manifest.model import Manifest
 from pagewalk.manifest.paths import compile_path
 from pagewalk.manifest.placeholders import Values
+from pagewalk.rows.items import items_at
 
 __all__ = ["LONG_WAIT", "Caller", "Reply", "ShownRequest", "Tries", "Vault", "Wait", "next_link"]
 
@@ -157,4 +158,8 @@ class Caller:
             data = read_json(body)
         except ValueError:
             return False
-        return type(compile_path(self._manifest.records_in(data))(data)) is list
+        path = self._manifest.records_in(data)
+        values, keys = items_at(self._manifest, path, data)
+        if keys is None:
+            return type(compile_path(path)(data)) is list
+        return any(type(value) in (dict, list) for value in values)  # a notice has values too, but no records

@@ -83,6 +83,15 @@ class Ledger:
             DROP TABLE had;
         """)
 
+    def share_ids_with(self, resumed: Sequence[Cut]) -> None:
+        """Counts as duplicates the records that replace what the same walk fetched, in its first run or since."""
+        self._load("resumed", resumed, "j[1] AS item, j[2]::BIGINT AS run")
+        self._db.execute("""
+            INSERT INTO shared SELECT old.item, count(DISTINCT old.key) FROM old JOIN resumed USING (item)
+            SEMI JOIN (SELECT id FROM fates WHERE op = 'updated') AS updated USING (id)
+            WHERE old.run >= resumed.run GROUP BY old.item
+        """)
+
     def duplicates(self) -> dict[str, int]:
         """For each item, the records that gave way to a different one with the same id in a later slice."""
         return dict(self._db.execute("SELECT item, sum(lost) FROM shared GROUP BY item").fetchall())

@@ -1,6 +1,6 @@
 """Applies the verdict's rules to a run's walks: what each may remove, and what is remembered of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from pagewalk.dataset.ledger import Cut, Ledger, Ruling
 from pagewalk.harvest.plan import Memory
@@ -40,9 +40,12 @@ class Judge:
         walks = self._walks.items()
         return any(walk.pages and self.endings[item].reason in ("budget", "max_pages") for item, walk in walks)
 
-    def check_ids(self, duplicates: Mapping[str, int]) -> list[str]:
-        """`duplicates` are those that only show when a walk's pages are put together. Returns warnings."""
-        manifest, warnings = self._manifest, []
+    def check_ids(self, ledger: Ledger) -> list[str]:
+        """Most duplicates only show when a walk's pages are put together. Returns warnings."""
+        walks = self._walks.items()
+        if resumed := [Cut(item, run=walk.first_run) for item, walk in walks if walk.first_run < self._run.number]:
+            ledger.share_ids_with(resumed)
+        manifest, duplicates, warnings = self._manifest, ledger.duplicates(), []
         for item, walk in self._walks.items():
             walk.duplicates += duplicates.get(item, 0)
             if suspended := self._memories[item].suspended:

@@ -72,7 +72,7 @@ class Lane:
         found, signs = self._find(reply, page)
         items = found.items or []
         page.length, page.blank = len(items), found.items is None
-        page.fingerprint = _fingerprint(found, bool(self.manifest.id))
+        page.fingerprint = None if self._is_full_of_twins(items) else _fingerprint(found, bool(self.manifest.id))
         tally = Tally()
         if not (walk.rechecking or steps.repeats(walk, page.fingerprint)):
             tally = self._map(found, page, stage)
@@ -100,6 +100,11 @@ class Lane:
             walk.ending = Ending(reason="result_cap", message=self._caller.redactor.text(f"{cap.message} {error}"))
         else:
             walk.ending = Ending(reason="call_failed", message=str(error), passing=error.passing)
+
+    def _is_full_of_twins(self, items: list[Any]) -> bool:
+        """With no id, identical records may well fill one page after another in the middle of a list."""
+        is_full = 1 < len(items) == self.walk.longest and not self.walk.one_page
+        return is_full and not self.manifest.id and all(item == items[0] for item in items)
 
     def _find(self, reply: Reply, page: steps.Page) -> tuple[Found, Signs]:
         manifest, walk, redactor = self.manifest, self.walk, self._caller.redactor
@@ -142,7 +147,7 @@ class Lane:
         page.newest = tally.newest.timestamp() if tally.newest else None
         walk.names = list(found.names)
         if page.length:
-            walk.listed = self.manifest.records if non_answers.is_list(found) else walk.listed
+            walk.listed = self.manifest.records if non_answers.is_list(found) else walk.listed or ""
         self.excluded |= found.excluded
         return tally
 
@@ -187,8 +192,6 @@ def _fingerprint(found: Found, identified: bool) -> int | None:
     """Two long pages are the same page if the same records, ids and all, stand at many places throughout both."""
     if not (items := found.items):
         return None
-    if not identified and len(items) > 1 and all(item == items[0] for item in items):
-        return None  # a run of identical records may well go on over the next page
     stride = max(len(items) // SAMPLE, 1) if identified else 1
     keys = (found.records.keys or [])[::stride]
     return xxh3_64_intdigest(canonical([len(items), items[::stride], items[-1], *keys]))

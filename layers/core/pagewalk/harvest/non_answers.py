@@ -11,7 +11,7 @@ from pagewalk.walk import objections
 from pagewalk.walk.envelope import plain, top_members
 from pagewalk.walk.position import Walk
 from pagewalk.walk.signs import Sign, Signs, errors_in
-from pagewalk.walk.vocabulary import BESIDE_AN_ERROR
+from pagewalk.walk.vocabulary import BESIDE_AN_ERROR, ERROR
 
 NO_LIST = (
     "The API sent an object with no record id where it used to send a list. "
@@ -23,7 +23,8 @@ def is_list(found: Found) -> bool:
     """An object's values are one if they are records. A notice such as {"message": "…"} has values too."""
     if found.records.keys is None:
         return not found.lone
-    return any(type(item) in (dict, list) for item in found.items or ())
+    values = zip(found.records.keys, found.records.values, strict=True)
+    return any(type(value) in (dict, list) and not ERROR.fullmatch(plain(key)) for key, value in values)
 
 
 def replaces_the_list(manifest: Manifest, found: Found, walk: Walk) -> bool:
@@ -34,11 +35,12 @@ def reported_error(manifest: Manifest, data: Any, found: Found, signs: Signs, wa
     """Where a reply with no records reports an error, and what it says."""
     if manifest.error_path or manifest.paging.trust_end:
         return None
-    errors = _errors_as_record(manifest, found)
-    if not (errors or (found.items and _has_records(manifest, found))):
-        errors = signs.of("error", "failed")
-        if found.items and not signs.members and type(data) is dict and "id" not in data:
-            errors = errors_in(top_members(data))  # the reply itself would be taken for the records
+    if found.items and _has_records(manifest, found):
+        errors = _errors_as_record(manifest, found)
+    elif found.items and not signs.members:  # the reply itself would be taken for the records
+        errors = errors_in(top_members(data)) if type(data) is dict and "id" not in data else []
+    else:
+        errors = [] if found.records.keys else signs.of("error", "failed")
     if not errors or walk.heard.nothing_left or objections.says_all(signs, walk.fetched):
         return None
     path, said = errors[0].path, text_of(errors[0].value)

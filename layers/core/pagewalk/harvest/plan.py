@@ -35,7 +35,7 @@ class Memory(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     misses: int = 0  # runs in a row that left it unfinished and no further on
     round: int = 0  # the last pass over the items in which it has had its turn
     idless: int = 0  # in the last full walk to reach its end
-    listed: str | None = None  # the records path, if it led to a list in the last walk that had records
+    listed: str | None = None  # the records path if it last led to a list, and "" if it led to anything else
     offset: float | None = None
     proposed: float | None = None  # by a walk in doubt; it becomes the offset when another walk has covered it
     full_at: float | None = None
@@ -93,6 +93,8 @@ def make(scratch: Scratch, key: str, manifest: Manifest, head: states.Head) -> t
                 memory = Memory(basis=basis, content=content, **kept)
             elif only_changed and memory.content != content:
                 memory.content, memory.finished, memory.suspended, memory.seen = content, False, None, b""
+            elif memory.listed is None and _must_be_a_list(manifest, head):
+                memory.listed = manifest.records
             if not (memory.finished and (only_changed or had_turn)):
                 waits = memory.finished or memory.stuck
                 order.append(((1 + waits + 2 * had_turn, waits or not memory.suspended, memory.run), spool.tell()))
@@ -109,6 +111,13 @@ def make(scratch: Scratch, key: str, manifest: Manifest, head: states.Head) -> t
         size = spool.tell()
         scratch.store(key, lines())
         return size, count
+
+
+def _must_be_a_list(manifest: Manifest, head: states.Head) -> bool:
+    """Format 1 did not note it. Several rows show it, where nothing but a list could have given them."""
+    several_ways = manifest.for_each or manifest.expand or manifest.incremental or manifest.changes
+    may_be_keyed = manifest.object_values or manifest.records.startswith("/") or manifest.records.endswith("*")
+    return head.records - head.held > 1 and not (several_ways or may_be_keyed)
 
 
 def has_rounds(manifest: Manifest) -> bool:

@@ -42,7 +42,7 @@ def publish_walks(work: Work) -> Report:
         cuts = judge.cuts(stopped)
 
         def sweep(ledger: Ledger) -> None:
-            work.report.warn(judge.check_ids(ledger.duplicates()))
+            work.report.warn(judge.check_ids(ledger))
             cuts[:] = judge.cuts(stopped)
             judge.sweep(ledger, cuts, before.records)
 
@@ -73,8 +73,8 @@ def write_dataset(work: Work, sweep: Callable[[Ledger], None], may_remove: bool)
         ledger = Ledger(merge.db, old, one_item=not (work.manifest.for_each or work.manifest.file))
         if staged.rows:
             ledger.take(merge.marks(work.marks.files()), work.run.number, backend.clock.now())
-        report.duplicates += sum(ledger.duplicates().values())
         sweep(ledger)
+        report.duplicates += sum(ledger.duplicates().values())
         merge.reshape(work.manifest)
         if not (work.manifest.file or (hold.state.run and hold.state.run.force)):
             losses.check(work, merge, ledger)

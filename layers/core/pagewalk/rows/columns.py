@@ -5,6 +5,7 @@ An inferred type only widens, and never to a type that would change a value alre
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence, Set
 from decimal import Decimal
 from itertools import islice
@@ -54,6 +55,9 @@ class Columns:
         kept = [column for column in earlier.values() if column.name in names or (inferring and column.inferred)]
         self.stored = {column.name: column.stored for column in kept}
         self.unsplit = {column.name for column in kept if column.unsplit}
+        self._spared: set[str] = set()
+        for whole in self.unsplit:
+            self._spare(whole)
         self._taken = {"_id", "_op", *(stored.lower() for stored in self.stored.values())}
         self.by_name = {
             column.name: column.model_copy(update={"stored": self._store(column.name)}) for column in declared
@@ -99,14 +103,18 @@ class Columns:
         """Stops splitting the first of these objects, until the rest of the names fit. Returns warnings."""
         new = {name for name in names if name not in self.stored}
         warnings = []
-        for name in islice(objects, MAX_COLUMNS):
-            if not (inside := {each for each in new if each.startswith(f"{name}.")}):
+        listed = sorted(new)
+        # One that brings no new column frees only those that are spared, so it comes last.
+        for name in sorted(islice(objects, MAX_COLUMNS), key=lambda name: not _inside(name, listed)):
+            if any(name.startswith(f"{whole}.") for whole in self.unsplit):
                 continue
             self.unsplit.add(name)
+            self._spare(name)
             if name in self.by_name:
                 self.by_name[name] = self.by_name[name].model_copy(update={"unsplit": True})
             warnings.append(f"{name[:80]!r} has too many different keys for a column each, so it is kept as JSON text.")
-            new = (new - inside) | {name}
+            new.difference_update(_inside(name, listed))
+            new.add(name)
             if self._fits(new):
                 break
         return warnings
@@ -144,25 +152,23 @@ class Columns:
         self.by_name[name] = column.model_copy(update=change)
         return f"The column {name!r} widened to STRING: it holds {why}." if wider == "STRING" != had else None
 
-    def _counted(self, new: Iterable[str]) -> list[str]:
-        """The names that would count against the limits."""
-        spared: set[str] = set()
-        for whole in self.unsplit:
-            spared.update(islice((name for name in self.stored if name.startswith(f"{whole}.")), SPARED_COLUMNS))
-        return list((self.stored.keys() - spared).union(new))
+    def _spare(self, whole: str) -> None:
+        self._spared.update(_inside(whole, sorted(self.stored))[:SPARED_COLUMNS])
 
-    def _fits(self, new: Iterable[str]) -> bool:
-        counted = self._counted(new)
+    def _fits(self, new: Set[str]) -> bool:
+        if len(new) > MAX_COLUMNS:
+            return False
+        counted = list((self.stored.keys() - self._spared) | new)
         return len(counted) <= MAX_COLUMNS and len(json.dumps(counted)) <= MAX_NAME_BYTES
 
     def _store(self, name: str) -> str:
         if name not in self.stored:
-            if len(self._counted([name])) > MAX_COLUMNS:
+            if len(self.stored.keys() - self._spared) >= MAX_COLUMNS:
                 raise TooLarge(
                     f"The records have more than {MAX_COLUMNS:,} columns (the next is {name[:80]!r}). "
                     "List the ones you want in fields. If their keys are ids or dates, end records with .* instead."
                 )
-            if not self._fits([name]):
+            if not self._fits({name}):
                 raise TooLarge(
                     f"The columns' names take more than {MAX_NAME_BYTES:,} bytes (the next is {name[:80]!r}). "
                     "List the ones you want in fields, under shorter names."
@@ -175,3 +181,8 @@ class Columns:
             self._taken.add(stored.lower())
             self.stored[name] = stored
         return self.stored[name]
+
+
+def _inside(whole: str, names: list[str]) -> list[str]:
+    """Those of the sorted names that are the object's members. "/" is the character after the dot."""
+    return names[bisect_left(names, f"{whole}.") : bisect_left(names, f"{whole}/")]

@@ -44,15 +44,14 @@ def content_hash(row: Mapping[str, Any]) -> int:
     return xxhash.xxh3_64_intdigest(canonical(content))
 
 
-def likeness(rows: Sequence[Mapping[str, Any]]) -> list[int]:
+def likeness(rows: Sequence[Mapping[Any, Any]]) -> list[int]:
     """A hash for each column that tells these rows apart, as an id would. The order of the rows does not count.
 
     Two pages with a hash in common seem to hold the same records, whatever a clock or a price in them says.
     """
-    rows = rows[:LIKENESS_ROWS]
     found: list[int] = []
     for name, first in rows[0].items() if rows else ():
-        if type(first) in (str, int) and len(found) < LIKENESS_COLUMNS:
+        if type(first) in (str, int, float) and len(found) < LIKENESS_COLUMNS:
             values = {value for row in rows if type(value := row.get(name)) is type(first)}
             if len(values) * 2 > len(rows):
                 found.append(xxhash.xxh32_intdigest(canonical([name, sorted(values)])))

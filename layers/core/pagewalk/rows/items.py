@@ -103,7 +103,7 @@ def _column_names(path: str, data: Any, first: Any, earlier: Sequence[str]) -> t
         while not name or name in names:
             name += "_"
         names[name] = None
-    if given is first and earlier and list(names) != list(earlier):
+    if given is first and len(names.keys() & earlier) * 2 < len(earlier):
         return earlier, False  # only the first page had the row of names
     return list(names), given is first
 

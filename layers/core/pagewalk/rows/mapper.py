@@ -90,7 +90,10 @@ class Mapper:
         tally.usable += len(usable)
         self._note_newest((records.values[at] for _, at in usable), tally)
         if not (self._shape.id or tally.likeness) and self._manifest.paging.mode != "none":
-            tally.likeness = ids.likeness(values)
+            pairs = zip(records.values[: ids.LIKENESS_ROWS], values, strict=False)
+            tally.likeness = ids.likeness(
+                [dict(enumerate(cells)) if type(cells) is list else row for cells, row in pairs]
+            )
 
         latest = dict(usable)
         if len(latest) < len(usable):
@@ -210,8 +213,12 @@ class Mapper:
 
 def _is_excluded(column: str, manifest: Manifest) -> bool:
     """Its column goes too, so that a value leaves even the rows that are not fetched again."""
-    members = (path for path in manifest.exclude if all(step.key and step.position is None for step in steps_of(path)))
-    return any(f"{column}.".startswith(".".join([*keys_of(path), ""])) for path in members)
+    for path in manifest.exclude:
+        steps, name = steps_of(path), ".".join(keys_of(path))
+        names_a_member = steps[-1].key and all(step.position is None and step.kind != "values" for step in steps)
+        if names_a_member and f"{column}.".startswith(f"{'_id_' if name == '_id' else name}."):
+            return True
+    return False
 
 
 def _is_cut(flag_path: str | None, node: Any) -> bool:

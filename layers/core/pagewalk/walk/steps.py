@@ -184,6 +184,10 @@ def _after_repeat(walk: Walk, page: Page, paging: Paging) -> Ending:
         return _stalled("The API says that there is more, but sent the same page again.")
     if walk.one_page and not is_short(walk, paging):
         return ignored_position(walk, paging)
+    # A clock may have ticked in between, so that the first page's records came again as if they were new.
+    only_the_first = 1 < walk.stale_pages == walk.pages - 1
+    if only_the_first and (walk.distinct > walk.longest or not is_short(walk, paging)):
+        return ignored_position(walk, paging)
     if page.cursor is not None and page.cursor != walk.position.cursor:
         return _stalled(f"The API sent the same page again, but with a new {paging.mode}, so there may be more.")
     return END

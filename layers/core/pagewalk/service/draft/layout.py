@@ -13,6 +13,7 @@ from pagewalk.walk.envelope import plain
 from pagewalk.walk.signs import Signs
 
 MAX_LISTS = 200
+FEW = 10
 MAX_NAMED = 5  # in a note
 
 _USUAL = re.compile(
@@ -103,18 +104,30 @@ def _records_path(data: Any) -> str | None:
     table = None if type(data) is not dict or "id" in data else next(_tables(data, ()), None)
     if not (best := max(lists, key=rank, default=None)):
         return table
-    (path, items), (central, usual, objects, length) = best, rank(best)
+    path, items = best
+    central, usual, objects, _ = rank(best)
     if table and (keys_of(path)[: len(keys_of(table))] == keys_of(table) or not (usual or (central and objects))):
         return table
-    if usual or (central and objections.of_one_page(Signs(data, {}, path, length), length)):
+    if usual or (central and objections.of_one_page(Signs(data, {}, path, len(items)), len(items))):
         return path
-    in_columns = not objects and sum(len(other) == len(items) for _, other in lists) > 1  # a list for each column
-    return path if central and "id" not in data and not in_columns else None
+    return path if central and not _is_part_of_a_record(data, path, lists) else None
+
+
+def _is_part_of_a_record(data: Any, path: str, lists: list[tuple[str, list[Any]]]) -> bool:
+    """For a list with no usual name. Taking the whole reply as one record loses nothing."""
+    keys, items = keys_of(path), dict(lists)[path]
+    holders = [compile_path(spell(keys[:depth]))(data) for depth in range(len(keys))]
+    if any("id" in holder for holder in holders):
+        return True
+    if any(type(item) in (dict, list) for item in items) or Signs(data, {}, path, len(items)).all:
+        return False
+    in_columns = sum(len(other) == len(items) for _, other in lists) > 1  # a list for each column
+    return in_columns or (0 < len(items) < FEW and len(holders[-1]) > 1)
 
 
 def _tables(node: dict[str, Any], keys: tuple[str, ...]) -> Iterator[str]:
     """The paths of the values of objects whose values are records of one kind."""
-    values = list(node.values())
+    values = [value for value in node.values() if value is not None]
     if len(values) > 1 and all(type(value) is dict and value for value in values):
         shared = set.intersection(*map(set, values))
         # Two connections side by side, as in {"users": {"nodes": […]}, "teams": {"nodes": […]}}, are no records.
@@ -151,7 +164,7 @@ def _columns_path(data: Any, records: str, items: list[Any]) -> str | None:
         return None
     width = max(map(len, items))
     for path, _ in islice(lists_in(data), MAX_LISTS):
-        if path != records and _NAMES.fullmatch(plain(keys_of(path)[-1])):
+        if path not in (records, "$") and _NAMES.fullmatch(plain(keys_of(path)[-1])):
             for candidate in (path, f"{path}[].name", f"{path}[].id", f"{path}[].label"):
                 if _are_names(compile_path(candidate)(data), width):
                     return candidate
