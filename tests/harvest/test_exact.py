@@ -69,6 +69,13 @@ def test_a_number_that_a_double_would_change_keeps_its_digits(engine, number):
         assert json.loads(rows["2"]["in"], parse_float=Decimal) == [Decimal(number)]
 
 
+@pytest.mark.parametrize("opening", [b"/* ", b'\\"', b"\\'"])
+def test_a_broken_file_with_a_long_number_is_refused_at_its_fault(engine, opening):
+    files = engine.save({"name": "f", "file": True})
+    with pytest.raises(Refused, match="line 2"):
+        upload(engine.backend, files, "a.json", b"[0.1234567890123456789,\n" + opening * 300_000)
+
+
 def test_a_large_double_keeps_its_value_when_its_column_widens(engine):
     run(engine, [{"id": 1, "n": 1e300}, {"id": 2, "n": 7}], **KEEPING)
     run(engine, [{"id": 3, "n": "x"}], **KEEPING)

@@ -16,8 +16,9 @@ from pagewalk.manifest.problems import quoted
 MAX_DEPTH = 200
 
 _ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<lone>\\u[dD][89a-fA-F][0-9a-fA-F]{2})")
+# One that is not closed runs to the end, or the rest of a broken file would be searched again from every opening mark.
+_COMMENT_OR_STRING = r"""//[^\r\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?"""
 # In text that has parsed: a comment, a string, a bare word, or a mark that matters to keys.
-_COMMENT_OR_STRING = r"""//[^\r\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _TOKEN = re.compile(_COMMENT_OR_STRING + r"|[\w$]+|[{}:]", re.DOTALL)
 _FRACTION = re.compile(
     _COMMENT_OR_STRING + r"|(?P<fraction>[+-]?(?:(?:\d++\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d++[eE][+-]?\d+))|[\w$]+",
