@@ -201,6 +201,19 @@ def test_an_api_that_answers_page_zero_with_its_last_page_counts_from_one(engine
     expect(harvest(engine, URL + "?page=1")[1], status="complete", records=40)
 
 
+def test_a_post_is_drafted_with_no_more_calls_than_a_get(engine):
+    def answer(call):
+        number = int((call.json if call.method == "POST" else call.query).get("page", 0))
+        return {"results": window(numbered(40), number * 10)[0], "page": number}
+
+    engine.api.answer, calls = answer, []
+    for text in (URL + "?q=a", f"""curl {URL} --json '{{"q": "a"}}'"""):
+        engine.api.calls.clear()
+        assert draft(engine.backend, text, read_only=True).manifest["paging"]["start"] == 0
+        calls.append(len(engine.api.calls))
+    assert calls[0] == calls[1]
+
+
 def test_a_first_call_is_waited_out_as_in_a_run(engine):
     engine.api.answer = lambda call: numbered(3) if len(engine.api.calls) > 3 else Answer({}, 202)
     expect(harvest(engine, URL)[1], status="complete", records=3)

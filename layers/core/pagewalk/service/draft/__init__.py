@@ -35,10 +35,10 @@ def draft(backend: Backend, text: str, read_only: bool = False) -> Drafted:
     sketch = Sketch(curl.read(text))
     notes = sketch.notes
     request, cursor_names = _from_the_start(_respaced(sketch.request), notes)
-    probe = Probe(backend, sketch, request)
-    probe.manifest(request)
     if request.get("method") == "POST":
         request = {"method": "POST", "readOnly": read_only} | request
+    probe = Probe(backend, sketch, request)
+    probe.manifest(request | {"readOnly": True})  # a bad request is refused before the user is asked to confirm it
     manifest: dict[str, Any] = {"name": _name(request["url"]), "request": request}
     if sketch.auth:
         manifest["auth"] = sketch.auth
