@@ -10,9 +10,9 @@ from pagewalk.walk.verdict import MASS_REMOVAL
 WAY_OUT = "Nothing was published. Mend the manifest, or run with --force to publish it as it is."
 
 
-def check(work: Work, merge: Merge, ledger: Ledger) -> None:
+def check(work: Work, merge: Merge, ledger: Ledger, counts: dict[str, int]) -> None:
     """Raises FieldLost. With no id an edit is a removal and an addition, so missing rows count if others were added."""
-    manifest, coverage, counts = work.manifest, work.mapper.coverage, ledger.counts()
+    manifest, coverage = work.manifest, work.mapper.coverage
     level: Manifest | Expand | None = manifest
     depth = 0
     while level and depth in coverage.keys:

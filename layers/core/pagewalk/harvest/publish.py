@@ -76,9 +76,9 @@ def write_dataset(work: Work, sweep: Callable[[Ledger], None], may_remove: bool)
         sweep(ledger)
         report.duplicates += sum(ledger.duplicates().values())
         merge.reshape(work.manifest)
-        if not (work.manifest.file or (hold.state.run and hold.state.run.force)):
-            losses.check(work, merge, ledger)
         counts = ledger.counts()
+        if not (work.manifest.file or (hold.state.run and hold.state.run.force)):
+            losses.check(work, merge, ledger, counts)
         report.added, report.updated, report.unchanged, report.removed = (
             counts.get(op, 0) for op in ("added", "updated", "unchanged", "removed")
         )

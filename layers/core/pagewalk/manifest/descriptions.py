@@ -101,7 +101,8 @@ DESCRIPTIONS: dict[str, dict[str, str]] = {
     },
     "Field": {
         "name": "The column's name.",
-        "path": "Where the value is in the record; the name by default. @item is the forEach item, @key its key.",
+        "path": "Where the value is in the record; the name by default. @item is the forEach item, and @key the "
+        "record's key in its object.",
         "type": "A value that does not fit is dropped and counted.",
         "multiValued": "The column holds a list.",
         "facet": "Count the top values, and index the column as a facet.",

@@ -50,9 +50,14 @@ def states(text: str) -> Callable[[Any], bool]:
 
 def keys_at(text: str, data: Any) -> list[str] | None:
     """For a path that ends in `*`: the keys of the one object whose values it reads."""
-    steps = steps_of(text)
-    holder = _chain(steps[:-1], None)(data) if steps and steps[-1].kind == "values" else None
+    holder = _holder(text)(data)
     return list(holder) if type(holder) is dict else None
+
+
+@lru_cache(maxsize=4096)
+def _holder(text: str) -> Reader:
+    steps = steps_of(text)
+    return _chain(steps[:-1], None) if steps and steps[-1].kind == "values" else lambda data: None
 
 
 def read_each(text: str, records: list[Any]) -> list[Any]:

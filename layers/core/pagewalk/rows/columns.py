@@ -127,8 +127,9 @@ class Columns:
 
     def _widen(self, name: str, value: Any) -> str | None:
         if name not in self.by_name:
-            blank = {"inferred": True, "only_nulls": True, "unsplit": name in self.unsplit}
-            self.by_name[name] = Column.model_validate({"name": name, "stored": self._store(name), **blank})
+            self.by_name[name] = Column(
+                name=name, stored=self._store(name), inferred=True, only_nulls=True, unsplit=name in self.unsplit
+            )
         column = self.by_name[name]
         if value is None or not column.inferred:
             return None

@@ -22,7 +22,7 @@ _KINDS = dict.fromkeys((int, float, Decimal), "number") | {
 def kinds(manifest: Manifest, records: list[Any], known: Mapping[str, str]) -> dict[str, str]:
     """The JSON type of each key in the records. Raises Refused if a key has two, or another in `known`.
 
-    Keys are compared as deep as they become columns; with declared fields, at the top level only.
+    Keys are compared as deep as they become columns; with fields and no keepOthers, at the top level only.
     """
     depth = manifest.flatten.depth if manifest.fields is None or manifest.keep_others else 1
     found: dict[str, str] = {}

@@ -110,10 +110,10 @@ def _column_names(path: str, data: Any, first: Any, earlier: Sequence[str]) -> t
 
 def _named(records: list[Any], names: Sequence[str]) -> list[Any]:
     """Cells past the last name are called after their place, as in column4."""
-    names = list(names)
+    names, taken = list(names), set(names)
     for at in range(len(names), max((len(record) for record in records if type(record) is list), default=0)):
         name = f"column{at + 1}"
-        while name in names[:MAX_COLUMNS]:
+        while name in taken:
             name += "_"
         names.append(name)
     return [dict(zip(names, record, strict=False)) if type(record) is list else record for record in records]

@@ -32,7 +32,11 @@ def says_all(signs: Signs, fetched: int) -> bool:
     """Whether a flag or a total says that nothing is left after this many records."""
     if flags := signs.of("flag"):
         return not any(flag.value for flag in flags)
-    return any(total.value == fetched for total in signs.of("total"))
+    return _total_is(signs, fetched)
+
+
+def _total_is(signs: Signs, count: int) -> bool:
+    return any(total.value == count for total in signs.of("total"))
 
 
 def hear(signs: Signs, walk: Walk, paging: Paging) -> Heard:
@@ -49,7 +53,7 @@ def hear(signs: Signs, walk: Walk, paging: Paging) -> Heard:
     if not (found or has_records or counted) and before.by_count:
         against_end, by_count = before.against_end, True
     nothing_left = not against_end and says_all(signs, walk.fetched)
-    counted_out = any(sign.value == walk.fetched for sign in signs.of("total"))
+    counted_out = _total_is(signs, walk.fetched)
     troubled = before.troubled or (bool(signs.of("error", "failed")) and not (counted_out or before.nothing_left))
     return Heard(
         against_end=against_end, by_count=by_count, incomplete=incomplete, nothing_left=nothing_left, troubled=troubled
@@ -88,7 +92,9 @@ def more(signs: Signs, fetched: int, pages: int) -> tuple[Sign, str] | None:
     for sign in signs.of("total", "count", "bound", "estimate"):
         if sign.value > fetched * (ESTIMATE_SLACK if sign.kind == "estimate" and pages > 1 else 1):
             return sign, f"The API counts {sign.value} records at {_place(sign)}, but the walk ended after {fetched}"
-    for sign in signs.of("pages") if not any(sign.value == fetched > 0 for sign in signs.of("total")) else ():
+    if fetched and _total_is(signs, fetched):
+        return None
+    for sign in signs.of("pages"):
         if sign.value > pages:
             return sign, f"The API counts {sign.value} pages at {_place(sign)}, but the walk ended after {pages}"
     return None

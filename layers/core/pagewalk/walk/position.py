@@ -50,7 +50,7 @@ class Heard(BaseModel, frozen=True):
     by_count: bool = False  # that is a total or a page count, which an empty page does not withdraw
     incomplete: Ending | None = None  # by any reply
     nothing_left: bool = False
-    troubled: bool = False  # some reply reported an error, and was still taken as a page
+    troubled: bool = False  # some reply reported an error or had status 202, and was still taken as a page
 
 
 class Walk(BaseModel):
@@ -82,7 +82,7 @@ class Walk(BaseModel):
     more_promised: bool = False  # by the last page's has-more flag
     heard: Heard = Heard()
     names: list[str] = []  # of the columns, for records that are lists
-    listed: str | None = None  # the records path, if it has led to a list in this walk or the last
+    listed: str | None = None  # the records path if it has led to a list, in this walk or the last; "" if to no list
 
     total: int | None = None
     highest_total: int = 0

@@ -264,12 +264,14 @@ def _checked(walk: Walk, paging: Paging) -> Ending:
         return Ending(reason="count_mismatch", message=message)
     if found < promised and (paging.mode != "none" or walk.fetched >= promised):
         if found == walk.fetched:
-            cause = "It stopped sending them: check paging, narrow the query if the API caps its results, "
-            cause += "or take out paging.totalPath if it counts something else."
-        else:
-            cause = "Some ids came more than once: check id" + (
-                "." if paging.mode == "none" else ", or ask the API for a stable sort order."
+            cause = (
+                "It stopped sending them: check paging, narrow the query if the API caps its results, "
+                "or take out paging.totalPath if it counts something else."
             )
+        elif paging.mode == "none":
+            cause = "Some ids came more than once: check id."
+        else:
+            cause = "Some ids came more than once: check id, or ask the API for a stable sort order."
         message = f"The API counts {promised} records but the walk found {found}. {cause}"
         return Ending(reason="count_mismatch", message=message)
     if walk.cut_short:

@@ -231,7 +231,7 @@ class Pager:
         if size > 1 and not page(1).items:
             return None  # it means something else, such as a filter
         start = 1 if page(1).marks == self._first.marks else 0
-        if size > 1 and page(1).items and page(1).marks.isdisjoint(self._first.marks):
+        if size > 1 and page(1).marks.isdisjoint(self._first.marks):
             return self._page(slot)  # it counts pages, whatever its name
         paging = {"mode": "offset", "start": start, "size": size}
         return self._numbered(request, paging, page(start), page(start + size), page)

@@ -129,7 +129,8 @@ class Probe:
         with suppress(CallFailed):
             if page.reply and self.layout:
                 found = find_records(self.manifest(self._request), page.reply.data, self._names)
-                page.records, self._names = NOTHING if found.lone else found.records, self._names or list(found.names)
+                page.records = NOTHING if found.lone else found.records
+                self._names = self._names or list(found.names)
         page.marks = self.marker.marks(page.records)
         return page
 
