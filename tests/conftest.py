@@ -7,6 +7,8 @@ from tests.support import opensearch
 from tests.support.api import Api
 from tests.support.engine import Engine
 
+pytest_plugins = ["tests.support.client", "tests.support.delivering"]
+
 # No test may reach a real AWS account, whatever the shell holds.
 for name in [name for name in os.environ if name.startswith(("AWS_", "PAGEWALK_"))]:
     del os.environ[name]

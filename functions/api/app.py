@@ -23,4 +23,4 @@ def handler(invocation: Invocation, event: Event) -> dict[str, Any]:
 
 @cache
 def _resolver(backend: Backend) -> APIGatewayRestResolver:
-    return create(backend)
+    return create(backend, behind_gateway=True)

@@ -5,7 +5,8 @@ from typing import Any
 from pagewalk.backends.aws.invocation import Event, Invocation, lambda_handler
 from pagewalk.backends.aws.telemetry import logger, seconds
 from pagewalk.backends.ports import Nudge
-from pagewalk.destinations.loop import deliver
+from pagewalk.delivery.loop import deliver
+from pagewalk.exports import files
 
 
 @lambda_handler
@@ -14,10 +15,12 @@ def handler(invocation: Invocation, event: Event) -> dict[str, Any]:
 
 
 def _deliver(invocation: Invocation, nudge: Nudge) -> None:
-    if nudge.destination is None:
-        raise ValueError("a nudge for the harvester")
     logger().append_keys(source_id=nudge.source, destination=nudge.destination)
-    if delivery := deliver(invocation.backend, nudge.source, nudge.destination, invocation.deadline, nudge.hops):
+    if nudge.export:
+        files.answer(invocation.backend, nudge.source, nudge.export)
+    elif nudge.destination is None:
+        raise ValueError("a nudge for the harvester")
+    elif delivery := deliver(invocation.backend, nudge.source, nudge.destination, invocation.deadline, nudge.hops):
         lag = delivery.lag(invocation.backend.clock.now())
         seconds(invocation.stack, DeliveryLag=lag)
         logger().info("Delivery", version=delivery.position, lag=lag, error=delivery.error)

@@ -4,14 +4,17 @@ from typing import Any
 
 from pagewalk.backends.aws.invocation import Event, Invocation, lambda_handler
 from pagewalk.backends.aws.telemetry import logger
+from pagewalk.backends.machine import collect_garbage_rarely
 from pagewalk.backends.ports import Nudge
 from pagewalk.errors import Refused
-from pagewalk.harvest import runs, sources
-from pagewalk.harvest.worker import work
+from pagewalk.run.worker import work
+from pagewalk.service import runs
+from pagewalk.sources import registry
 
 
 @lambda_handler
 def handler(invocation: Invocation, event: Event) -> dict[str, Any]:
+    collect_garbage_rarely()
     if "Records" in event:
         return invocation.each_message(event, lambda body: _work(invocation, Nudge.model_validate_json(body)))
     # An EventBridge envelope has a "source" of its own, which names the sender.
@@ -22,7 +25,7 @@ def _start(invocation: Invocation, asked: object) -> dict[str, Any]:
     """Returns the run's report as it stands when this invocation ends."""
     if not isinstance(asked, dict) or not isinstance(name := asked.get("source"), str):
         raise Refused('Expected {"source": NAME}, as the event or as its detail.')
-    stored = sources.named(invocation.backend.table, name)
+    stored = registry.named(invocation.backend.table, name)
     if not stored.source.enabled:  # a user's rule is a schedule too
         logger().info("Paused, so not started", source=name)
         return {"source": name, "message": "The source is paused, so no run was started."}

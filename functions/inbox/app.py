@@ -6,7 +6,7 @@ from urllib.parse import unquote_plus
 
 from pagewalk.backends.aws.invocation import Event, Invocation, lambda_handler
 from pagewalk.backends.aws.telemetry import count, logger
-from pagewalk.service.inbox import Tray, receive
+from pagewalk.service.inbox import InboxReader, receive
 
 
 @lambda_handler
@@ -21,6 +21,6 @@ def _receive(invocation: Invocation, notification: Event) -> None:
     backend = invocation.backend
     for record in notification.get("Records", []):  # S3's test event has none
         key = unquote_plus(record["s3"]["object"]["key"])
-        if outcome := receive(backend, cast(Tray, backend.inbox), key, invocation.deadline):
+        if outcome := receive(backend, cast(InboxReader, backend.inbox), key, invocation.deadline):
             count(invocation.stack, FilesRefused=int(not outcome["ok"]))
             logger().info("File", key=key, ok=outcome["ok"])

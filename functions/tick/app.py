@@ -2,7 +2,7 @@
 
 from pagewalk.backends.aws.invocation import Event, Invocation, lambda_handler
 from pagewalk.backends.aws.telemetry import count, logger, seconds
-from pagewalk.harvest.tick import tick
+from pagewalk.schedule.tick import tick
 
 
 @lambda_handler

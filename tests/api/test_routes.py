@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from types import SimpleNamespace
 from urllib.parse import unquote
 
@@ -7,7 +6,7 @@ import pytest
 
 from pagewalk.api import app, data, resolver
 from pagewalk.api.protocol import BASE
-from pagewalk.harvest.worker import run_now
+from pagewalk.run.worker import run_now
 from pagewalk.service import records, views
 from tests.support.api import Answer, numbered
 from tests.support.rest import keyed, source
@@ -207,7 +206,7 @@ def test_a_reply_too_large_for_lambda_goes_through_a_link(rest, backend, monkeyp
     monkeypatch.setattr(resolver, "MAX_REPLY_BYTES", 100)
     event = {"httpMethod": "GET", "path": BASE, "requestContext": {}}
     context = SimpleNamespace(get_remaining_time_in_millis=lambda: 29_000)
-    reply = app.create(replace(backend, kind="aws")).resolve(event, context)
+    reply = app.create(backend, behind_gateway=True).resolve(event, context)
     assert reply["statusCode"] == 303
     assert rest.send("GET", reply["multiValueHeaders"]["Location"][0]).json == rest("GET").json
 

@@ -9,7 +9,7 @@ from pagewalk.console import scheduler, server
 from pagewalk.console.scheduler import Scheduler
 from pagewalk.console.server import Server
 from pagewalk.errors import PagewalkError
-from pagewalk.harvest import state
+from pagewalk.sources import state
 from tests.support.api import numbered
 from tests.support.rest import KEY, source, until
 

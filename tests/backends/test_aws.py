@@ -17,7 +17,7 @@ from pagewalk.backends.aws import blobs
 from pagewalk.backends.aws.scratch import process_folder, tidy
 from pagewalk.backends.ports import Nudge, Stale, Write
 from pagewalk.errors import PagewalkError, Refused, TooLarge
-from pagewalk.harvest.report import Report
+from pagewalk.sources.report import Report
 from tests.backends.test_contract import put
 from tests.support.aws import STACK, printed_metrics
 

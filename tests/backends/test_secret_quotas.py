@@ -7,12 +7,12 @@ from urllib.parse import parse_qsl
 import pytest
 
 from pagewalk.backends.aws import open_backend
-from pagewalk.harvest import state
-from pagewalk.harvest.hold import holding
-from pagewalk.harvest.vault import LeasedVault
-from pagewalk.harvest.worker import run_now
-from pagewalk.manifest.loading import read_source
+from pagewalk.run.worker import run_now
 from pagewalk.service import saving
+from pagewalk.sources import state
+from pagewalk.sources.loading import read_source
+from pagewalk.sources.lock import locked
+from pagewalk.sources.token_store import SecretTokenStore
 from tests.simulation.cloud import SETTINGS, Cloud, Session
 from tests.simulation.history import Killed
 from tests.support.api import numbered
@@ -61,8 +61,8 @@ def test_the_tokens_of_format_1_move_at_their_next_rotation(backend, cloud):
     version = backend.secrets.put(f"{source_id}-tokens", {"refreshToken": "old", "serial": "7"})
     state.change(backend, source_id, lambda now: setattr(now, "token_version", version))
     for kept, new in (("old", "new"), ("new", "newer")):
-        with holding(backend, source_id, None) as hold:
-            vault = LeasedVault(hold)
+        with locked(backend, source_id, None) as hold:
+            vault = SecretTokenStore(hold)
             assert vault.load() == {"refreshToken": kept}
             vault.store({"refreshToken": new})
     assert list(cloud.secrets) == [f"s.source/{source_id}-tokens.a"]
@@ -81,12 +81,12 @@ def test_a_worker_that_dies_as_the_secrets_change_turns_loses_no_token(backend, 
         return reply
 
     dying = open_backend(SETTINGS, Session(cloud, around), tmp_path, cloud.clock)
-    with pytest.raises(Killed), holding(dying, source_id, None) as hold:
-        (vault := LeasedVault(hold)).load()
+    with pytest.raises(Killed), locked(dying, source_id, None) as hold:
+        (vault := SecretTokenStore(hold)).load()
         fatal.append(last_request)
         vault.store({"refreshToken": "new"})
-    with holding(backend, source_id, None) as hold:
-        vault = LeasedVault(hold)
+    with locked(backend, source_id, None) as hold:
+        vault = SecretTokenStore(hold)
         assert vault.load() == {"refreshToken": "new"}
         vault.store({"refreshToken": "newer"})
     assert list(cloud.secrets) == [f"s.source/{source_id}-tokens.b"]

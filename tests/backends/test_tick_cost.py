@@ -6,9 +6,9 @@ from uuid import uuid4
 import pytest
 
 from pagewalk.backends import local
-from pagewalk.harvest.tick import tick
-from pagewalk.manifest.loading import read_source
+from pagewalk.schedule.tick import tick
 from pagewalk.service import saving
+from pagewalk.sources.loading import read_source
 from tests.support.engine import ManualClock, single
 
 

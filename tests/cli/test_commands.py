@@ -45,7 +45,7 @@ class Deployment:
         if call.path.startswith("/download/"):
             return Answer(self.backend.blobs.follow(call.path.rpartition("/")[2]).file.read_bytes())
         if call.path.startswith("/files/"):
-            inbox.receive(self.backend, Tray(self, call.body), call.path[1:], self.backend.clock.now() + 1)
+            inbox.receive(self.backend, InboxReader(self, call.body), call.path[1:], self.backend.clock.now() + 1)
             return Answer()
         root, found, route = unquote(call.path).partition(BASE)
         if root not in ("/dev", "/base/path"):  # the stage, and a custom domain's mapping
@@ -74,7 +74,7 @@ class Deployment:
         return self.results.get(key)
 
 
-class Tray:
+class InboxReader:
     def __init__(self, deployment, data):
         self.answer, self.data = deployment.results.__setitem__, data
 

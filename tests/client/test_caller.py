@@ -3,9 +3,10 @@ from urllib.parse import quote
 
 import pytest
 
-from pagewalk.client.caller import Tries, Wait, next_link
 from pagewalk.errors import CallFailed
-from pagewalk.manifest.placeholders import Values
+from pagewalk.expressions.placeholders import Values
+from pagewalk.http.retry import Tries, Wait
+from pagewalk.paging.modes.link import next_link
 from tests.support.api import Answer
 
 KEY = "k3y/with+signs"

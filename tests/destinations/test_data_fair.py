@@ -2,8 +2,8 @@ from math import inf
 
 import pytest
 
-from pagewalk.destinations import loop
-from pagewalk.harvest import state
+from pagewalk.delivery import loop
+from pagewalk.sources import state
 from tests.support.api import Answer, numbered
 from tests.support.destinations import DataFairStandIn
 
@@ -321,7 +321,7 @@ def test_a_dataset_whose_id_data_fair_chose_is_kept(world, fair):
     fair.settings["dataset"] = {"title": "Offres"}
     world.harvest(numbered(2))
     (key,) = world.state.deliveries
-    state.change(world.backend, world.id, lambda now: now.deliveries[key].memory.update(dataset="Chosen_1"))
+    state.change(world.backend, world.id, lambda now: now.deliveries[key].notes.update(dataset="Chosen_1"))
     assert world.deliver()["status"] == "current" and shown(fair) == [0, 1]
 
 

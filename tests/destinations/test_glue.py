@@ -9,8 +9,8 @@ from moto import mock_aws
 
 from pagewalk.dataset import keys
 from pagewalk.destinations.glue import table_name
-from pagewalk.manifest.loading import read_source
 from pagewalk.service import saving
+from pagewalk.sources.loading import read_source
 from tests.support.api import numbered
 
 

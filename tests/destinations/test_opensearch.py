@@ -5,7 +5,7 @@ from uuid import uuid4
 import pytest
 import urllib3
 
-from pagewalk.destinations import loop
+from pagewalk.delivery import loop
 from tests.support.api import Answer, numbered
 
 pytestmark = pytest.mark.opensearch

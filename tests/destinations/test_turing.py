@@ -58,7 +58,7 @@ def test_rows_move_with_the_sites_and_the_locale(world, turing):
     world.deliver()
     assert {key[:2] for key in turing.documents} == {("careers", "en_US"), ("news", "en_US")}
     assert len(turing.documents) == 2 * 59
-    assert world.delivery.memory["sites"] == {"en_US": ["careers", "news"]}
+    assert world.delivery.notes["sites"] == {"en_US": ["careers", "news"]}
 
 
 def test_sources_that_share_a_site_keep_each_others_rows_and_are_warned(world, neighbour, turing):

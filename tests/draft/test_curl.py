@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pagewalk.draft import curl, draft
+from pagewalk.draft.sketch import Sketch
 from pagewalk.errors import Refused
-from pagewalk.service.draft import curl, draft
-from pagewalk.service.draft.sketch import Sketch
 from tests.support.api import numbered
 from tests.support.engine import URL, expect
 

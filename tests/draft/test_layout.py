@@ -1,6 +1,6 @@
 import pytest
 
-from pagewalk.service.draft import draft
+from pagewalk.draft import draft
 from tests.support.api import numbered
 from tests.support.engine import URL, expect
 

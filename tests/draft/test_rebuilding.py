@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pagewalk.manifest.dates import is_instant
+from pagewalk.draft import draft
+from pagewalk.expressions.dates import is_instant
 from pagewalk.rows.values import canonical
-from pagewalk.service.draft import draft
 from tests.support.api import Answer, numbered
 from tests.support.engine import URL, Engine, expect
 

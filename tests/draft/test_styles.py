@@ -7,10 +7,10 @@ import pytest
 import strawberry
 from strawberry import relay
 
+from pagewalk.draft import draft
+from pagewalk.draft.paging import OFFSET_NAMES
+from pagewalk.draft.probe import MAX_CALLS
 from pagewalk.errors import CallFailed
-from pagewalk.service.draft import draft
-from pagewalk.service.draft.paging import OFFSET_NAMES
-from pagewalk.service.draft.probe import MAX_CALLS
 from tests.support.api import Answer, numbered
 from tests.support.engine import URL, expect
 

@@ -3,9 +3,10 @@ import time
 
 import pytest
 
-from pagewalk.client.clock import Clock
-from pagewalk.harvest import runs, sources
+from pagewalk.clock import Clock
+from pagewalk.service import runs
 from pagewalk.service.provisioning import import_file
+from pagewalk.sources import registry
 from tests.support.aws import invoke, mocked_account, queue_event
 
 
@@ -35,7 +36,7 @@ class Stack:
         return count
 
     def reports(self, name):
-        return runs.reports(self.backend, sources.named(self.backend.table, name).id)
+        return runs.reports(self.backend, registry.named(self.backend.table, name).id)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from pagewalk.backends.aws.invocation import InvocationFailed
 from pagewalk.backends.aws.table import DynamoTable
 from pagewalk.dataset import read, versions
-from pagewalk.harvest import runs
+from pagewalk.service import runs
 from tests.support.api import numbered
 from tests.support.aws import invoke, printed_metrics, queue_event, sample_event
 from tests.support.servers import books_database, datasette, edit_database

@@ -5,9 +5,9 @@ import pytest
 
 from pagewalk.backends.aws.inbox import S3Inbox
 from pagewalk.dataset import read, versions
-from pagewalk.harvest import sources, state
-from pagewalk.harvest.hold import holding
 from pagewalk.service import inbox
+from pagewalk.sources import registry, state
+from pagewalk.sources.lock import locked
 from tests.support.api import numbered
 from tests.support.aws import invoke, queue_event, sample_event
 
@@ -54,7 +54,7 @@ def test_every_version_of_a_provisioning_file_is_imported_in_order_and_none_stay
     put(stack, key + ".bak", [entry("c")])
     for _ in range(3):
         assert invoke("inbox", sample_event("inbox-provisioning")) == TAKEN
-    saved = {stored.source.name: stored.source.description for stored in sources.every(stack.backend.table)}
+    saved = {stored.source.name: stored.source.description for stored in registry.every(stack.backend.table)}
     assert saved == {"a": "new", "b": ""}
     assert [source["outcome"] for source in stack.backend.inbox.result(key)["sources"]] == ["updated"]
     assert left(stack, "provisioning/") == [key + ".bak"]
@@ -73,7 +73,7 @@ def test_a_refused_provisioning_file_saves_nothing_and_does_not_stay(stack, cont
     assert not outcome["ok"]
     assert cause in outcome["message"]
     assert "hunter2" not in json.dumps(outcome)
-    assert (list(sources.every(stack.backend.table)), left(stack, "provisioning/")) == ([], [])
+    assert (list(registry.every(stack.backend.table)), left(stack, "provisioning/")) == ([], [])
 
 
 def test_the_newest_version_of_a_data_file_is_published_once(stack):
@@ -122,7 +122,7 @@ def test_a_file_for_a_busy_source_is_tried_again(stack, monkeypatch):
     monkeypatch.setattr(inbox, "PATIENCE", 2)
     source_id, key = stack.add("people", FILE_SOURCE), "files/people/a.json"
     put(stack, key, numbered(1))
-    with holding(stack.backend, source_id, stack.backend.clock.now() + 900):
+    with locked(stack.backend, source_id, stack.backend.clock.now() + 900):
         assert (notify(key), stack.backend.inbox.result(key)) == (RETURNED, None)
     assert notify(key) == TAKEN
     assert stack.backend.inbox.result(key)["ok"]
@@ -141,7 +141,7 @@ def test_a_version_put_while_the_last_is_being_read_waits_its_turn(stack, monkey
     monkeypatch.setattr(S3Inbox, "read", read_slowly)
     drop(stack, key, [entry("a", description="old")])
     assert [*replies, notify(key)] == [RETURNED, TAKEN]
-    assert sources.named(stack.backend.table, "a").source.description == "new"
+    assert registry.named(stack.backend.table, "a").source.description == "new"
 
 
 def test_folders_and_the_test_event_are_ignored(stack):

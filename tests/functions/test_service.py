@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from pagewalk.harvest import runs
+from pagewalk.service import runs
 from tests.support.api import Answer, numbered
 from tests.support.aws import invoke, printed_metrics, sample_event
 

@@ -10,24 +10,28 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from pagewalk.errors import Refused
+from pagewalk.importers.data_fair import Config
 from pagewalk.manifest import loading
 from pagewalk.manifest.checks import warnings
-from pagewalk.manifest.data_fair import Config
-from pagewalk.manifest.descriptions import DESCRIPTIONS
 from pagewalk.manifest.digest import digest
-from pagewalk.manifest.schedule import describe, next_time
 from pagewalk.manifest.schema import manifest_schema
-from pagewalk.manifest.source import Source
+from pagewalk.settings.schedule import describe, next_time
+from pagewalk.sources.loading import read_sources
+from pagewalk.sources.routes import secret_routes
+from pagewalk.sources.source import Source
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {path.name: json.loads(path.read_text()) for path in sorted((ROOT / "examples").glob("*.json"))}
 SCHEMA = json.loads((ROOT / "manifest.schema.json").read_text())
+MANIFEST_KEYS = sorted(
+    {key for model in (SCHEMA, *SCHEMA["$defs"].values()) for key in model["properties"]} - {"$schema"}
+)
 URL = "https://a.example"
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_loads_cleanly_and_fits_the_schema(name):
-    drafts = loading.read_sources(EXAMPLES[name])
+    drafts = read_sources(EXAMPLES[name])
     assert drafts
     assert f"({name})" in (ROOT / "examples/README.md").read_text()
     for draft in drafts:
@@ -43,8 +47,7 @@ def test_the_shipped_schema_is_current():
 
 def test_every_key_is_in_the_manual():
     manual = "".join((ROOT / "docs" / page).read_text() for page in ("manifest.md", "records.md"))
-    keys = {key for described in DESCRIPTIONS.values() for key in described}
-    assert {key for key in keys if not re.search(rf'[`".]{key}[`":]', manual)} == set()
+    assert {key for key in MANIFEST_KEYS if not re.search(rf'[`".]{key}[`":]', manual)} == set()
 
 
 @pytest.mark.parametrize(
@@ -97,7 +100,7 @@ ODD = [
     *("0001-01-01T00:00:00+23:00", "9999-12-31T23:59:59-12:00", "mutation{a}", "{a}", "none", "POST", "* * * * 8#"),
 ]
 KEYS = [
-    *{key: 0 for keys in DESCRIPTIONS.values() for key in keys},
+    *MANIFEST_KEYS,
     *Source.known_keys(),
     *Config.known_keys(),
     "\ud800",
@@ -122,14 +125,14 @@ def damaged(chance):
 def loads(value):
     """Whatever is accepted must also survive storage and every later use."""
     try:
-        drafts = loading.read_sources(value)
+        drafts = read_sources(value)
     except Refused as refusal:
         assert str(refusal).encode()
         return False
     for draft in drafts:
         stored = Source.model_validate_json(draft.source.model_dump_json())
         assert digest(stored.manifest) == digest(draft.source.manifest)
-        assert loading.secret_routes(stored).keys() == stored.needed_secrets()
+        assert secret_routes(stored).keys() == stored.needed_secrets()
         assert all(isinstance(text, str) for text in (*warnings(stored.manifest), *stored.parents))
         if stored.schedule:
             assert describe(stored.schedule) and (next_time(stored.schedule, 1e9) or 2e9) > 1e9

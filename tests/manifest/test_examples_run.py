@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pagewalk.harvest.upload import upload
+from pagewalk.run.upload import upload
 from tests.support.api import Answer
 from tests.support.engine import Engine, expect
 

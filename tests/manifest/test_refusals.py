@@ -4,7 +4,8 @@ import pytest
 
 from pagewalk.errors import Refused
 from pagewalk.manifest.checks import warnings
-from pagewalk.manifest.loading import check_secrets, read_manifest, read_source
+from pagewalk.manifest.loading import read_manifest
+from pagewalk.sources.loading import check_secrets, read_source
 
 URL = "https://api.example.com/x"
 KEY = "hunter2-Zq"

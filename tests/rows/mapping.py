@@ -1,6 +1,9 @@
-from pagewalk.manifest.loading import read_source
+import time
+
 from pagewalk.rows.items import find_records
 from pagewalk.rows.mapper import Mapper, Scope
+from pagewalk.rows.tally import Tally
+from pagewalk.sources.loading import read_source
 
 
 def manifest(**keys):
@@ -11,14 +14,15 @@ def manifest(**keys):
 def feed(mapper, data, scope=None):
     """The tally of a reply, with its rows."""
     rows = []
-    tally = mapper.map(find_records(mapper._manifest, data).records, scope or Scope(), rows.extend)
+    for part in mapper.map(find_records(mapper._manifest, data).records, scope or Scope(), tally := Tally()):
+        rows += part
     tally.rows = rows
     return tally
 
 
 def mapped(data, scope=None, **keys):
-    return feed(Mapper(manifest(**keys)), data, scope)
+    return feed(Mapper(manifest(**keys), time.time), data, scope)
 
 
 def by_id(batch):
-    return {row_id: values for _, row_id, values, _ in batch.rows}
+    return {getattr(row, "id", None): getattr(row, "cells", None) for row in batch.rows}

@@ -1,5 +1,6 @@
 import pytest
 
+from pagewalk.rows.entries import RowlessRecord
 from tests.rows.mapping import by_id, mapped
 
 PARENT = {"id": "id", "fields": [{"name": "id"}]}
@@ -14,7 +15,9 @@ def test_rows_carry_the_parent_and_a_parent_without_items_keeps_one():
 
 
 def test_a_parent_that_yields_no_row_still_replaces_its_rows():
-    assert mapped([{"id": 1}], expand={"path": "lines", "keepEmpty": False}, **PARENT).rows == [("1", None, None, True)]
+    assert mapped([{"id": 1}], expand={"path": "lines", "keepEmpty": False}, **PARENT).rows == [
+        RowlessRecord("1", whole=True)
+    ]
 
 
 def test_item_ids():
@@ -43,7 +46,7 @@ def test_an_inferred_column_gives_way_to_a_declared_one():
 def test_a_list_cut_short_replaces_nothing(flags):
     orders = [{"id": n, "l": [{"sku": "x"}], "more": more} for n, more in enumerate(flags)]
     batch = mapped(orders, expand={"path": "l", "hasMorePath": "more", "fields": SKU}, **PARENT)
-    assert [(row_id, whole) for _, row_id, _, whole in batch.rows] == [("0:0", False), ("1:0", True)]
+    assert [(row.id, row.whole) for row in batch.rows] == [("0:0", False), ("1:0", True)]
     assert batch.cut_short
 
 

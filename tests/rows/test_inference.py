@@ -1,3 +1,4 @@
+import time
 from itertools import permutations
 
 import orjson
@@ -23,11 +24,11 @@ NESTED = {"a": {"b": {"c": 1, "d": {"e": 2}}}, "tags": ["x"], "none": None, "bla
     ],
 )
 def test_flatten(how, values):
-    assert mapped([NESTED], flatten=how).rows[0][2] == values
+    assert mapped([NESTED], flatten=how).rows[0].cells == values
 
 
 def test_columns_come_in_the_order_seen():
-    mapper = Mapper(manifest())
+    mapper = Mapper(manifest(), time.time)
     feed(mapper, [{"z": 1, "_id": 2, "none": None}, {"a": 1}], Scope())
     assert [column.name for column in mapper.columns] == ["z", "_id_", "none", "a"]
 
@@ -49,10 +50,12 @@ def test_the_type_is_the_same_in_any_order_and_across_runs(values, kind):
     for order in permutations(values):
         columns = []
         for value in order:
-            mapper = Mapper(manifest(), [Column.model_validate_json(column.model_dump_json()) for column in columns])
+            mapper = Mapper(
+                manifest(), time.time, [Column.model_validate_json(column.model_dump_json()) for column in columns]
+            )
             feed(mapper, [{"v": value}], Scope())
             columns = mapper.columns
-        at_once = Mapper(manifest())
+        at_once = Mapper(manifest(), time.time)
         feed(at_once, [{"v": value} for value in order], Scope())
         assert columns[0].type == at_once.columns[0].type == kind
 
@@ -66,12 +69,12 @@ def test_widening_to_string_warns_once():
 
 def test_huge_and_impossible_numbers():
     batch = mapped([{"v": 10**30, "w": float("nan")}])
-    assert (batch.rows[0][2], batch.dropped) == ({"v": str(10**30)}, {"w": 1})
+    assert (batch.rows[0].cells, batch.dropped) == ({"v": str(10**30)}, {"w": 1})
 
 
 def test_awkward_keys_lose_nothing():
     record = {"a.b": 1, "a": {"b": 2}, "": 3, "_id": 4, "_id_": 5, "_file": 6}
-    values = mapped([record], Scope(file="f.json"), file=True).rows[0][2]
+    values = mapped([record], Scope(file="f.json"), file=True).rows[0].cells
     assert values == {"a.b": 2, "a.b_": 1, "_": 3, "_id_": 4, "_id__": 5, "_file_": 6, "_file": "f.json"}
 
 

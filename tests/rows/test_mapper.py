@@ -1,3 +1,4 @@
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from pagewalk.errors import Refused, TooLarge
 from pagewalk.rows import ids
+from pagewalk.rows.entries import Row, RowlessRecord
 from pagewalk.rows.items import NoRecords, find_records
 from pagewalk.rows.mapper import Mapper, Scope
 from tests.rows.mapping import by_id, feed, manifest, mapped
@@ -56,12 +58,12 @@ def test_composite_ids_never_collide(pairs):
 def test_the_later_wins_and_a_record_without_a_mandatory_field_keeps_its_row():
     items = [{"id": 1, "title": "a"}, {"id": 1, "title": "b"}, {"id": 2, "title": ""}, {"id": 1}]
     batch = mapped(items, id="id", fields=TITLE)
-    assert batch.rows == [("1", "1", {"title": "b"}, True), ("2", None, None, False)]
+    assert batch.rows == [Row("1", "1", {"title": "b"}), RowlessRecord("2", whole=False)]
     assert (batch.keys, batch.usable, batch.skipped) == (["1", "1", "2", "1"], 2, 2)
 
 
 def test_without_an_id_identical_rows_are_all_kept_across_pages():
-    mapper, scope = Mapper(manifest(fields=TITLE)), Scope()
+    mapper, scope = Mapper(manifest(fields=TITLE), time.time), Scope()
     keys = [key for noise in (1, 2) for key in feed(mapper, [{"title": "a", "noise": noise}], scope).keys]
     assert len(set(keys)) == 2
     assert mapped([{"title": "a"}] * 2, fields=TITLE).keys == keys
@@ -118,10 +120,10 @@ def test_newest_comes_from_usable_raw_records():
 
 
 def test_names_that_differ_in_case_are_stored_apart_and_stay_so():
-    first = Mapper(manifest(id="id", fields=[{"name": "Name"}, {"name": "name"}, {"name": "_OP"}]))
+    first = Mapper(manifest(id="id", fields=[{"name": "Name"}, {"name": "name"}, {"name": "_OP"}]), time.time)
     stored = {column.name: column.stored for column in first.columns}
     assert stored == {"Name": "Name", "name": "name_2", "_OP": "_OP_2"}
-    later = Mapper(manifest(id="id", fields=[{"name": "name"}, {"name": "Name"}]), first.columns)
+    later = Mapper(manifest(id="id", fields=[{"name": "name"}, {"name": "Name"}]), time.time, first.columns)
     assert by_id(feed(later, [{"id": 1, "name": "a", "Name": "b"}], Scope())) == {"1": {"name_2": "a", "Name": "b"}}
 
 

@@ -12,7 +12,7 @@ TYPES = ["STRING", "TEXT", "INT", "LONG", "FLOAT", "DOUBLE", "BOOL", "DATE", "CU
 def convert(values, field, **keys):
     items = [{"id": n, "v": value} for n, value in enumerate(values)]
     batch = mapped(items, id="id", fields=[{"name": "v", **field}], **keys)
-    return [row[2]["v"] for row in batch.rows], batch.dropped["v"]
+    return [row.cells["v"] for row in batch.rows], batch.dropped["v"]
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from pagewalk.errors import Conflict, NotFound, Refused
-from pagewalk.harvest import sources, state
-from pagewalk.manifest.loading import read_source
 from pagewalk.service import provisioning, saving, secrets, views
+from pagewalk.sources import registry, state
+from pagewalk.sources.loading import read_source
 from tests.support.rest import keyed, source
 
 A, B = "http://127.0.0.1:1", "http://127.0.0.1:2"
@@ -18,7 +18,7 @@ def put(backend, value):
 
 
 def secrets_of(backend, name="s"):
-    return sources.secrets_of(backend, sources.named(backend.table, name))
+    return registry.secrets_of(backend, registry.named(backend.table, name))
 
 
 def secret_files(backend):

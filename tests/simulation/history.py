@@ -16,13 +16,13 @@ from botocore.exceptions import ClientError
 
 from pagewalk.backends.aws import open_backend, telemetry
 from pagewalk.dataset import keys
-from pagewalk.destinations.loop import deliver
+from pagewalk.delivery.loop import deliver
 from pagewalk.errors import CallFailed
-from pagewalk.harvest import runs, state
-from pagewalk.harvest.tick import tick
-from pagewalk.harvest.worker import work
-from pagewalk.manifest.loading import read_source
-from pagewalk.service import saving
+from pagewalk.run.worker import work
+from pagewalk.schedule.tick import tick
+from pagewalk.service import runs, saving
+from pagewalk.sources import state
+from pagewalk.sources.loading import read_source
 from tests.simulation.cloud import SETTINGS, WRITES, Cloud, Session, error
 from tests.simulation.provider import KEY, SECRET, SIZE, Provider
 from tests.support.api import Answer
@@ -222,7 +222,7 @@ class History:
 
     def settled(self, now):
         wanted = {row["id"]: row["title"] for row in self.provider.rows().values()}
-        if now.run or now.lease or now.settle_at or now.deliveries_due():
+        if now.run or now.lease or now.chores_at or now.deliveries_due():
             return False
         if wanted != {row["n"]: row["title"] for row in self.replayed.values()}:
             return False

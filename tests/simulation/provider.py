@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote
 
 from pagewalk.errors import CallFailed
-from pagewalk.manifest.dates import iso
+from pagewalk.expressions.dates import iso
 from tests.support.api import Answer
 
 SECRET = "SECRET"  # in every key and token, in every encoding

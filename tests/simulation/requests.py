@@ -8,11 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pagewalk.backends.aws import open_backend
-from pagewalk.harvest import runs
-from pagewalk.harvest.tick import tick
-from pagewalk.harvest.worker import work
-from pagewalk.manifest.loading import read_source
-from pagewalk.service import saving
+from pagewalk.run.worker import work
+from pagewalk.schedule.tick import tick
+from pagewalk.service import runs, saving
+from pagewalk.sources.loading import read_source
 from tests.simulation.cloud import SETTINGS, Cloud, Session
 from tests.support.api import numbered
 from tests.support.engine import ManualClock, Scripted, paged, pages_of, single

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pagewalk.harvest.hold import Hold
-from pagewalk.harvest.lease import LeaseLost
-from pagewalk.harvest.meter import Meter
-from pagewalk.walk import verdict
+from pagewalk.backends.lease import LeaseLost
+from pagewalk.budget.meter import Meter
+from pagewalk.run import removals
+from pagewalk.sources.lock import SourceLock
 from tests.simulation.history import History
 from tests.simulation.requests import counting, for_a_walk
 
@@ -18,8 +18,8 @@ def test_the_promises_hold(seed, tmp_path):
 @pytest.mark.parametrize(
     ("owner", "guard", "seeds", "broken"),
     [
-        (Hold, "check", range(200), "the dataset and its copies never came to equal the API"),
-        (verdict, "doubt", range(19, 200), "a row that the API still has was removed"),
+        (SourceLock, "check", range(200), "the dataset and its copies never came to equal the API"),
+        (removals, "doubt", range(19, 200), "a row that the API still has was removed"),
         (Meter, "admit", range(200), "the budget was exceeded"),
     ],
     ids=["fencing", "sweep guard", "budget"],

@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 from pagewalk.backends.local import open_backend
-from pagewalk.client.clock import Clock
-from pagewalk.client.wire import HttpResponse
+from pagewalk.clock import Clock
 from pagewalk.dataset import read, versions
-from pagewalk.harvest import sources, state, worker
-from pagewalk.manifest.loading import read_source
-from pagewalk.manifest.source import Draft
+from pagewalk.http.wire import HttpResponse
+from pagewalk.run import worker
 from pagewalk.service import saving
+from pagewalk.sources import registry, state
+from pagewalk.sources.loading import read_source
+from pagewalk.sources.source import UnsavedSource
 from tests.support.api import Answer, Call
 
 URL = "https://api.test/list"
@@ -51,13 +52,13 @@ class Engine:
         self.backend = replace(open_backend(home), clock=self.clock, transport=self.api)
 
     def save(self, source, secrets=None):
-        return saving.put(self.backend, Draft(read_source(source).source, secrets or {})).stored.id
+        return saving.put(self.backend, UnsavedSource(read_source(source).source, secrets or {})).stored.id
 
     def run(self, source, secrets=None, **options):
         return worker.run_now(self.backend, self.save(source, secrets), **options)
 
     def state(self, name="s"):
-        return state.load(self.backend.table, sources.id_of(self.backend.table, name))
+        return state.load(self.backend.table, registry.id_of(self.backend.table, name))
 
     def version(self, name="s"):
         found = self.state(name)

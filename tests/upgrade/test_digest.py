@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from pagewalk.manifest.digest import digest
-from pagewalk.manifest.loading import read_source
-from pagewalk.manifest.model import Field, Manifest, Paging
+from pagewalk.manifest.model import Field, Manifest
+from pagewalk.paging.modes.none import NoPaging
+from pagewalk.sources.loading import read_source
 from tests.support.engine import single
 
 # As the release of format 1 computed them, for manifests that between them use every model.
@@ -20,7 +21,7 @@ def test_digests_are_those_of_the_release(case):
     assert [digest(manifest), digest(manifest, with_items=False)] == case["digests"]
 
 
-class LaterPaging(Paging):
+class LaterPaging(NoPaging):
     later: int = 7
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from pagewalk.backends.local import open_backend
-from pagewalk.destinations.loop import deliver_all
+from pagewalk.delivery.loop import deliver_all
 from pagewalk.errors import Refused
-from pagewalk.harvest import runs, worker
-from pagewalk.harvest.upload import upload
+from pagewalk.run import worker
+from pagewalk.run.upload import upload
+from pagewalk.service import runs
 from tests.support.aws import mocked_account
 from tests.support.engine import expect
 from tests.upgrade import archive

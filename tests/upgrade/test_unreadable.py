@@ -7,9 +7,10 @@ import pytest
 from pagewalk.backends.ports import Write
 from pagewalk.console.scheduler import Scheduler
 from pagewalk.errors import Unreadable
-from pagewalk.harvest import state, worker
-from pagewalk.harvest.tick import tick
+from pagewalk.run import worker
+from pagewalk.schedule.tick import tick
 from pagewalk.service import provisioning, saving, views
+from pagewalk.sources import state
 from tests.support.api import numbered
 from tests.support.aws import invoke, mocked_account, printed_metrics, sample_event
 from tests.support.engine import Engine, expect, single
@@ -40,7 +41,7 @@ def test_the_others_are_nudged_listed_and_run(engine, document, said):
     found = tick(engine.backend)
     assert (found.nudges, found.unreadable) == (1, [str(raised.value)])
     expect(worker.work(engine.backend, good), status="complete")
-    assert engine.state().settle_at is None
+    assert engine.state().chores_at is None
     listed = {each["name"]: each["status"] for each in views.every(engine.backend)}
     assert (listed["bad"]["error"], listed["s"]["error"], listed["s"]["records"]) == (str(raised.value), None, 2)
 

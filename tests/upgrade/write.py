@@ -10,9 +10,11 @@ from tempfile import TemporaryDirectory
 
 import tests.conftest  # noqa: F401  # for its dummy AWS credentials
 from pagewalk.backends.local import open_backend
-from pagewalk.destinations.loop import deliver_all
-from pagewalk.harvest import runs, state, worker
-from pagewalk.harvest.upload import upload
+from pagewalk.delivery.loop import deliver_all
+from pagewalk.run import worker
+from pagewalk.run.upload import upload
+from pagewalk.service import runs
+from pagewalk.sources import state
 from tests.support.aws import mocked_account
 from tests.upgrade import archive
 from tests.upgrade.world import FILE, KEY, SOURCES, World, source

@@ -8,8 +8,8 @@ from pagewalk.api.resolver import Resolver
 from pagewalk.backends.ports import Backend
 
 
-def create(backend: Backend) -> Resolver:
-    app = Resolver(backend)
+def create(backend: Backend, behind_gateway: bool = False) -> Resolver:
+    app = Resolver(backend, behind_gateway)
     for routes in (sources, runs, data, drafts):
         routes.register(app, backend)
 

@@ -9,8 +9,9 @@ from multipart import MultipartError, MultipartParser, parse_options_header
 from pydantic import BaseModel, Field, ValidationError
 
 from pagewalk.errors import Problem, Refused
-from pagewalk.manifest.loading import parse, read_source
-from pagewalk.manifest.source import Draft
+from pagewalk.expressions.json5 import parse
+from pagewalk.sources.loading import read_source
+from pagewalk.sources.source import UnsavedSource
 
 MAX_BYTES = 2**20
 
@@ -32,7 +33,7 @@ class FileName(BaseModel, defer_build=True):
 class Sent(NamedTuple):
     """A source as a request gives it."""
 
-    draft: Draft
+    draft: UnsavedSource
     id: str | None
     forget: set[str]  # the secrets given as null
 

@@ -13,10 +13,10 @@ from pagewalk.api.protocol import BASE
 from pagewalk.api.resolver import Resolver
 from pagewalk.backends.ports import Backend, Inbox
 from pagewalk.errors import NotFound, Refused
-from pagewalk.harvest import sources, state
-from pagewalk.harvest.report import Report
 from pagewalk.service import records
 from pagewalk.service.records import ChangePage, RecordPage
+from pagewalk.sources import registry, state
+from pagewalk.sources.report import Report
 
 INLINE_ROWS = 10_000
 INLINE_BYTES = 4 * 2**20  # base64 makes it 5.3 MB, of the 6 that Lambda allows
@@ -44,17 +44,17 @@ class Pending(TypedDict):
 def register(app: Resolver, backend: Backend) -> None:
     @app.get(f"{BASE}/<id>/records", summary="Read a page of records")
     def read_records(id: str, cursor: Cursor = None, limit: Limit = 100) -> RecordPage:
-        return records.record_page(backend, sources.get(backend.table, id).id, cursor, limit)
+        return records.record_page(backend, registry.get(backend.table, id).id, cursor, limit)
 
     @app.get(f"{BASE}/<id>/changes", summary="Read a page of changes")
     def read_changes(id: str, since: Since = None, cursor: Cursor = None, limit: Limit = 100) -> ChangePage:
-        return records.change_page(backend, sources.get(backend.table, id).id, since, cursor, limit)
+        return records.change_page(backend, registry.get(backend.table, id).id, since, cursor, limit)
 
     @app.get(f"{BASE}/<id>/download", summary="Download the dataset")
     def download(id: str, format: Format = "jsonl", link: AsLink = False) -> Response[Any]:
-        from pagewalk.service.download import prepare
+        from pagewalk.exports.download import prepare
 
-        ready = prepare(backend, sources.get(backend.table, id), format)
+        ready = prepare(backend, registry.get(backend.table, id), format)
         if ready is None:
             return _pending("The file is being made.")
         if link:
@@ -69,9 +69,9 @@ def register(app: Resolver, backend: Backend) -> None:
 
     @app.post(f"{BASE}/<id>/files", summary="Feed a file to a file source")
     def upload_file(id: str) -> Report:
-        from pagewalk.harvest.upload import upload
+        from pagewalk.run.upload import upload
 
-        stored = sources.get(backend.table, id)
+        stored = registry.get(backend.table, id)
         file = bodies.file(app.current_event.headers.get("content-type", ""), bodies.raw(app.current_event))
         return upload(backend, stored.id, file.name, file.data, app.deadline)
 
@@ -108,7 +108,7 @@ def _small(backend: Backend, source_id: str, key: str) -> bytes | None:
 
 
 def _inbox(backend: Backend, source_id: str) -> tuple[str, Inbox]:
-    source = sources.get(backend.table, source_id).source
+    source = registry.get(backend.table, source_id).source
     if backend.inbox is None:
         raise Refused("Only a deployed stack needs this. Send the file to /files.")
     if not source.manifest.file:

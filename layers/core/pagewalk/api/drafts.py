@@ -11,12 +11,13 @@ from pagewalk.api.protocol import BASE
 from pagewalk.api.resolver import Resolver
 from pagewalk.backends.ports import Backend
 from pagewalk.errors import Refused
-from pagewalk.harvest import sources
-from pagewalk.manifest import checks, schedule
-from pagewalk.manifest.dates import iso
-from pagewalk.manifest.loading import parse
-from pagewalk.manifest.source import Source
+from pagewalk.expressions.dates import iso
+from pagewalk.expressions.json5 import parse
+from pagewalk.manifest import checks
 from pagewalk.service import saving
+from pagewalk.settings import schedule
+from pagewalk.sources import registry
+from pagewalk.sources.source import Source
 
 NEXT_TIMES = 3
 
@@ -39,21 +40,21 @@ def register(app: Resolver, backend: Backend) -> None:
     @app.post(f"{BASE}/check", summary="Check a source as a save would; with `id`, as a change to that one")
     def check() -> Checked:
         draft, source_id, forget = bodies.source(app.current_event)
-        saving.check(backend, draft, sources.get(backend.table, source_id) if source_id else None, forget)
+        saving.check(backend, draft, registry.get(backend.table, source_id) if source_id else None, forget)
         warnings = [*draft.notes, *checks.warnings(draft.source.manifest)]
         return Checked(warnings=warnings, schedule=_schedule(backend, draft.source))
 
     @app.post(f"{BASE}/preview", summary="Fetch two pages and publish nothing; with `id`, using that source's secrets")
     def preview() -> Response[Any]:
-        from pagewalk.service.preview import preview
+        from pagewalk.preview import preview
 
         draft, source_id, _ = bodies.source(app.current_event)
-        stored = sources.get(backend.table, source_id) if source_id else None
+        stored = registry.get(backend.table, source_id) if source_id else None
         return Response(200, "application/json", preview(backend, draft, stored).model_dump_json())
 
     @app.post(f"{BASE}/draft", summary="Draft a manifest from a URL or a curl command")
     def draft() -> Response[Any]:
-        from pagewalk.service.draft import draft
+        from pagewalk.draft import draft
 
         asked = bodies.model(app.current_event, bodies.DraftRequest)
         return Response(200, "application/json", draft(backend, asked.text, asked.read_only).model_dump_json())

@@ -11,19 +11,17 @@ from pagewalk.api.failures import Failure
 from pagewalk.api.protocol import BASE
 from pagewalk.api.resolver import Resolver
 from pagewalk.dataset.export import FORMATS
-from pagewalk.harvest.report import Report
-from pagewalk.manifest.source import Source
-from pagewalk.service.draft import Drafted
-from pagewalk.service.preview.result import Preview
+from pagewalk.draft import Drafted
+from pagewalk.preview.result import Preview
+from pagewalk.sources.report import Report
+from pagewalk.sources.source import Source
 
 Json = dict[str, Any]
 
 FILE = {"type": "string", "format": "binary"}
 MULTIPART = {"multipart/form-data": {"schema": {"type": "object", "properties": {"file": FILE}, "required": ["file"]}}}
-SECURITY = {
-    "local": {"type": "apiKey", "in": "header", "name": "Key"},
-    "aws": {"type": "apiKey", "in": "header", "name": "Authorization", "x-amazon-apigateway-authtype": "awsSigv4"},
-}
+BY_KEY = {"type": "apiKey", "in": "header", "name": "Key"}
+BY_SIGNATURE = {"type": "apiKey", "in": "header", "name": "Authorization", "x-amazon-apigateway-authtype": "awsSigv4"}
 FAILURES = {
     "400": "The input is refused, and nothing was done.",
     "401": "The key is missing or wrong.",
@@ -88,5 +86,5 @@ def document(app: Resolver) -> Json:
             status: {"description": text, "content": failure} for status, text in FAILURES.items()
         }
     del schemas["HTTPValidationError"], schemas["ValidationError"]
-    doc["components"]["securitySchemes"] = {"caller": SECURITY[app.backend.kind]}
+    doc["components"]["securitySchemes"] = {"caller": BY_SIGNATURE if app.behind_gateway else BY_KEY}
     return doc | {"security": [{"caller": []}], "servers": [{"url": app.root}]}

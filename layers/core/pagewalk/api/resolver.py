@@ -16,9 +16,10 @@ MAX_REPLY_BYTES = 5_900_000
 class Resolver(APIGatewayRestResolver):
     """Answers one request at a time. Threads can work side by side with one each."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, behind_gateway: bool) -> None:
         super().__init__(enable_validation=True, response_validation_error_http_code=500)
         self.backend = backend
+        self.behind_gateway = behind_gateway  # API Gateway and Lambda, which check signatures and limit a reply
         self.deadline: float | None = None  # when the invocation will be stopped
         self.root = "/"  # what the caller put before the route: a stage, or a custom domain's base path
 
@@ -31,7 +32,7 @@ class Resolver(APIGatewayRestResolver):
         self.deadline = self.backend.clock.now() + context.get_remaining_time_in_millis() / 1000 if context else None
         reply = super().resolve(event, context)
         body: str = reply["body"] or ""
-        if self.backend.kind == "aws" and len(body) + body.count('"') + body.count("\\") > MAX_REPLY_BYTES:
+        if self.behind_gateway and len(body) + body.count('"') + body.count("\\") > MAX_REPLY_BYTES:
             return self._redirect(body)
         return reply
 

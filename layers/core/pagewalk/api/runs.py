@@ -8,9 +8,9 @@ from typing_extensions import TypedDict
 from pagewalk.api.protocol import BASE
 from pagewalk.api.resolver import Resolver
 from pagewalk.backends.ports import Backend
-from pagewalk.harvest import runs, sources
-from pagewalk.harvest.report import Report
-from pagewalk.service import views
+from pagewalk.service import runs, views
+from pagewalk.sources import registry
+from pagewalk.sources.report import Report
 
 Force = Annotated[bool, Query(description="Carry out removals that would be held back.")]
 
@@ -30,23 +30,23 @@ def register(app: Resolver, backend: Backend) -> None:
 
     @app.post(f"{BASE}/<id>/cancel", summary="Stop the run, and publish what it has fetched")
     def cancel(id: str) -> Cancelled:
-        return Cancelled(cancelled=runs.cancel(backend, sources.get(backend.table, id).id))
+        return Cancelled(cancelled=runs.cancel(backend, registry.get(backend.table, id).id))
 
     @app.post(f"{BASE}/<id>/resync", summary="Send everything to the destinations again")
     def resync(id: str) -> bool:
-        from pagewalk.destinations import loop
+        from pagewalk.delivery import loop
 
-        loop.resync(backend, sources.get(backend.table, id).id)
+        loop.resync(backend, registry.get(backend.table, id).id)
         return True
 
     @app.get(f"{BASE}/<id>/runs", summary="List the reports, newest first")
     def list_runs(id: str, limit: Annotated[int, Query(ge=1, le=1000)] = 50) -> list[Report]:
-        return runs.reports(backend, sources.get(backend.table, id).id, limit)
+        return runs.reports(backend, registry.get(backend.table, id).id, limit)
 
     @app.get(f"{BASE}/<id>/runs/<run>", summary="Read one report")
     def read_run(id: str, run: str) -> Report:
-        return runs.report(backend, sources.get(backend.table, id).id, run)
+        return runs.report(backend, registry.get(backend.table, id).id, run)
 
     @app.get(f"{BASE}/<id>/budget", summary="Count the calls used and left in each window")
     def budget(id: str) -> views.Budget:
-        return views.budget(backend, sources.get(backend.table, id))
+        return views.budget(backend, registry.get(backend.table, id))

@@ -10,10 +10,10 @@ from pagewalk.api import bodies
 from pagewalk.api.protocol import BASE
 from pagewalk.api.resolver import Resolver
 from pagewalk.backends.ports import Backend
-from pagewalk.harvest import sources
 from pagewalk.service import provisioning, saving, views
 from pagewalk.service.provisioning import Imported
 from pagewalk.service.views import SourceView
+from pagewalk.sources import registry
 
 NAMES_IN_A_HEADER = 8  # API Gateway allows 10 KB of headers
 
@@ -26,7 +26,7 @@ def register(app: Resolver, backend: Backend) -> None:
     def list_sources(name: Name = None) -> list[SourceView]:
         if not name:
             return views.every(backend)
-        stored = saving.find(backend.table, name)
+        stored = registry.find(backend.table, name)
         return [views.view(backend, stored)] if stored else []
 
     @app.post(BASE, summary="Create a source")
@@ -35,11 +35,11 @@ def register(app: Resolver, backend: Backend) -> None:
 
     @app.get(f"{BASE}/<id>", summary="Read a source")
     def read_source(id: str) -> SourceView:
-        return views.view(backend, sources.get(backend.table, id))
+        return views.view(backend, registry.get(backend.table, id))
 
     @app.put(f"{BASE}/<id>", summary="Replace a source, keeping the secrets that are omitted")
     def update_source(id: str, revision: Revision = None) -> SourceView:
-        sources.get(backend.table, id)  # an unknown id is a 404, whatever the body
+        registry.get(backend.table, id)  # an unknown id is a 404, whatever the body
         sent = bodies.source(app.current_event)
         expected = revision.strip('"') if revision and revision != "*" else None
         return views.view(backend, saving.update(backend, id, sent.draft, sent.forget, expected).stored)

@@ -1,5 +1,6 @@
 """Whether this process is a Lambda function, and how much memory it was given."""
 
+import gc
 import os
 
 STANDARD_MEMORY = 3008  # MB: the template's default, for which the limits are stated
@@ -16,3 +17,8 @@ def for_memory(standard: int) -> int:
     """An amount that suits the standard memory, in proportion to what this function has for data."""
     for_data = (lambda_memory() or STANDARD_MEMORY) - FIXED_MEMORY
     return standard * for_data // (STANDARD_MEMORY - FIXED_MEMORY)
+
+
+def collect_garbage_rarely() -> None:
+    """For a process of our own. A page has thousands of objects and no cycle; looking for one slows a run by 10%."""
+    gc.set_threshold(50_000)

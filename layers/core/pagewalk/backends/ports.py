@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 from uuid import uuid4
 
 from pydantic import BaseModel
 
-from pagewalk.client.clock import Clock
-from pagewalk.client.wire import Transport
+from pagewalk.clock import Clock
+from pagewalk.http.wire import Transport
 
 ANY = "*"
 
@@ -107,7 +107,8 @@ class Nudge(BaseModel, frozen=True):
     """Says only where to look: the table says what is to be done, so a lost or doubled nudge is harmless."""
 
     source: str  # the id
-    destination: str | None = None  # None nudges the harvester
+    destination: str | None = None
+    export: str | None = None  # a format. With neither, the nudge is for the harvester
     delay: float = 0
     hops: int = 0
 
@@ -153,4 +154,5 @@ class Backend:
     inbox: Inbox | None = None
     aws: Callable[[], Any] | None = None  # a boto3 session, for destinations that are AWS services
     glue_database: str | None = None
-    kind: Literal["local", "aws"] = "local"
+    has_queue: bool = False  # a nudge reaches another worker, so long work can be left to it
+    preview_seconds: int = 120  # for a preview or a draft, which someone waits for

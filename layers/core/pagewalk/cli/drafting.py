@@ -32,7 +32,7 @@ def init(url: str, name: str | None, output: Path | None, read_only: bool) -> No
     Quote the curl command, or give - to paste it on standard input. Makes a few calls, then writes NAME.json, and
     NAME.secrets.json if the request has credentials. It prints the manifest too.
     """
-    from pagewalk.manifest.loading import read_source
+    from pagewalk.sources.loading import read_source
 
     if output:
         _refuse_if_taken(output)

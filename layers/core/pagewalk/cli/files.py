@@ -37,20 +37,20 @@ def read(path: Path, limit: int) -> bytes:
 
 
 def read_json(path: Path, limit: int = MAX_BYTES) -> Any:
-    from pagewalk.manifest.loading import parse
+    from pagewalk.expressions.json5 import parse
 
     return parse(read(path, limit), str(path), limit)
 
 
 def read_secrets(path: Path | None) -> dict[str, str]:
-    from pagewalk.manifest import loading
+    from pagewalk.settings import secrets
 
-    return loading.read_secrets(read_json(path)) if path else {}
+    return secrets.read_secrets(read_json(path)) if path else {}
 
 
 def source_for(target: Target, file_or_name: str, secrets_file: Path | None) -> Json:
     """The source that FILE|NAME stands for, with its `id` if it is saved, and the secrets that were given."""
-    from pagewalk.manifest.loading import read_source
+    from pagewalk.sources.loading import read_source
 
     secrets = {}
     if is_file(file_or_name):

@@ -5,11 +5,12 @@ from pathlib import Path
 from threading import Event
 
 from pagewalk.backends.local import open_backend
+from pagewalk.budget import meter
 from pagewalk.cli.target import Json, Watch
-from pagewalk.harvest import meter, runs, sources, state
-from pagewalk.harvest.report import Report
-from pagewalk.manifest.loading import read_source
-from pagewalk.service import provisioning, records, saving
+from pagewalk.service import provisioning, records, runs, saving
+from pagewalk.sources import registry, state
+from pagewalk.sources.loading import read_source
+from pagewalk.sources.report import Report
 
 
 class Local:
@@ -17,7 +18,7 @@ class Local:
         self._backend = open_backend(home)
 
     def find(self, name: str) -> Json | None:
-        stored = saving.find(self._backend.table, name)
+        stored = registry.find(self._backend.table, name)
         return {"id": stored.id, **stored.source.model_dump(mode="json", by_alias=True)} if stored else None
 
     def sources(self) -> list[Json]:
@@ -40,32 +41,32 @@ class Local:
         saving.delete(self._backend, source_id)
 
     def run(self, source_id: str, force: bool, watch: Watch, stop: Event) -> Json:
-        from pagewalk.harvest.worker import run_now
+        from pagewalk.run.worker import run_now
 
         report = run_now(self._backend, source_id, force, lambda going: watch(going.model_dump()), stop.is_set)
         return self._delivered(source_id, report)
 
     def upload(self, source_id: str, name: str, data: bytes) -> Json:
-        from pagewalk.harvest.upload import upload
+        from pagewalk.run.upload import upload
 
         return self._delivered(source_id, upload(self._backend, source_id, name, data))
 
     def _delivered(self, source_id: str, report: Report) -> Json:
         if state.load(self._backend.table, source_id).deliveries:
-            from pagewalk.destinations.loop import deliver_all
+            from pagewalk.delivery.loop import deliver_all
 
             report.destinations = deliver_all(self._backend, source_id)
         return report.model_dump(mode="json")
 
     def cancel(self, source_id: str) -> bool:
-        from pagewalk.harvest.worker import work
+        from pagewalk.run.worker import work
 
         if cancelled := runs.cancel(self._backend, source_id):
             work(self._backend, source_id)  # ends the run if its process has died
         return cancelled
 
     def resync(self, source_id: str) -> list[Json]:
-        from pagewalk.destinations import loop
+        from pagewalk.delivery import loop
 
         loop.resync(self._backend, source_id)
         return loop.deliver_all(self._backend, source_id)
@@ -74,7 +75,7 @@ class Local:
         return [report.model_dump(mode="json") for report in runs.reports(self._backend, source_id, limit)]
 
     def budget(self, source_id: str) -> Json:
-        return meter.usage(self._backend, sources.get(self._backend.table, source_id))
+        return meter.of(self._backend, registry.get(self._backend.table, source_id)).usage()
 
     def page(self, source_id: str, limit: int) -> Json:
         return dict(records.record_page(self._backend, source_id, None, limit))
@@ -89,12 +90,12 @@ class Local:
         return records.changes(self._backend, source_id, since)
 
     def preview(self, source: Json) -> Json:
-        from pagewalk.service.preview import preview
+        from pagewalk.preview import preview
 
-        stored = sources.get(self._backend.table, source["id"]) if "id" in source else None
+        stored = registry.get(self._backend.table, source["id"]) if "id" in source else None
         return preview(self._backend, read_source(source), stored).model_dump(mode="json", by_alias=True)
 
     def draft(self, text: str, read_only: bool) -> Json:
-        from pagewalk.service.draft import draft
+        from pagewalk.draft import draft
 
         return draft(self._backend, text, read_only).model_dump(mode="json", by_alias=True)

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from pagewalk.backends import disk
+from pagewalk.backends.machine import collect_garbage_rarely
 from pagewalk.cli import data, demo, drafting, running, serve, sources
 from pagewalk.cli.output import say
 from pagewalk.cli.target import stack_option
@@ -72,4 +73,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    collect_garbage_rarely()
     pagewalk()

@@ -28,7 +28,7 @@ def run(file_or_name: str, secrets: Path | None, force: bool, as_json: bool) -> 
     FILE is a manifest, a source or a data-fair config. Ctrl-C cancels the run and publishes what was fetched.
     Exits with 0 if complete, 3 if partial, 1 if failed or already running, 2 if refused.
     """
-    from pagewalk.manifest.loading import read_source
+    from pagewalk.sources.loading import read_source
 
     target = open_target()
     source = files.source_for(target, file_or_name, secrets)
@@ -72,7 +72,7 @@ def upload(name: str, file: Path, as_json: bool) -> None:
 
     A file of the same name as an earlier one replaces that one's rows. Exits with 2 if the file is refused.
     """
-    from pagewalk.harvest.upload import MAX_FILE
+    from pagewalk.run.upload import MAX_FILE
 
     target, source_id = open_source(name)
     report = target.upload(source_id, file.name, files.read(file, MAX_FILE))

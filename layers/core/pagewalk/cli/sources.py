@@ -21,13 +21,13 @@ def check(file: Path, secrets: Path | None) -> None:
     Exits with 2 if it is refused. Missing secrets are only listed, unless --secrets is given.
     """
     from pagewalk.manifest.checks import warnings
-    from pagewalk.manifest.loading import check_secrets, read_source, read_sources
-    from pagewalk.service import links, provisioning
+    from pagewalk.service import parents, provisioning
+    from pagewalk.sources.loading import check_secrets, read_source, read_sources
 
     value = files.read_json(file, provisioning.MAX_BYTES)
     drafts = read_sources(value) if isinstance(value, list) else [read_source(value, file.stem)]
     by_name = {draft.source.name: draft.source for draft in drafts}
-    links.parents_first(list(by_name), by_name.get)
+    parents.parents_first(list(by_name), by_name.get)
     given = files.read_secrets(secrets)
     for draft in drafts:
         source, known = draft.source, {*draft.secrets, *given}

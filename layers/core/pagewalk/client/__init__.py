@@ -1,1 +1,1 @@
-"""HTTP calls: requests, auth, retries, the address guard and redaction."""
+"""Calls a manifest's API, and reads each reply as a page. Runs, previews and drafts share it."""

@@ -6,18 +6,23 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pagewalk.client.addresses import origin
-from pagewalk.client.auth import leads_by_secret, sent_to_api, signer
-from pagewalk.client.clock import Clock
-from pagewalk.client.decode import CutOff, read_json
-from pagewalk.client.issuers import Login
-from pagewalk.client.rate_limits import calls_left
-from pagewalk.client.redact import MASKED_IN_DATA_FROM, Redactor
-from pagewalk.client.redirects import REDIRECTS, follow
-from pagewalk.client.reply import Reply, ShownRequest, next_link
-from pagewalk.client.requests import build
-from pagewalk.client.retry import (
-    LONG_WAIT,
+from pagewalk import formats
+from pagewalk.auth.base import Auth
+from pagewalk.auth.login import Login
+from pagewalk.auth.rotation import TokenStore
+from pagewalk.auth.tokens import TokenCache
+from pagewalk.clock import Clock
+from pagewalk.errors import CallFailed
+from pagewalk.expressions.paths import compile_path
+from pagewalk.expressions.placeholders import Values, secret_names
+from pagewalk.formats.base import CutOff
+from pagewalk.http.addresses import origin
+from pagewalk.http.leads import leads_in
+from pagewalk.http.rate_limits import calls_left
+from pagewalk.http.redact import BASIC, MASKED_IN_DATA_FROM, REFRESH_TOKEN, TOKEN, Redactor
+from pagewalk.http.redirects import REDIRECTS, follow
+from pagewalk.http.requests import build, params_with_token, set_query
+from pagewalk.http.retry import (
     Busy,
     Tries,
     Wait,
@@ -28,15 +33,12 @@ from pagewalk.client.retry import (
     retrying,
     throttle_wait,
 )
-from pagewalk.client.rotation import Vault
-from pagewalk.client.wire import HttpRequest, HttpResponse, Transport
-from pagewalk.errors import CallFailed
+from pagewalk.http.wire import HttpRequest, HttpResponse, Transport
 from pagewalk.manifest.model import Manifest
-from pagewalk.manifest.paths import compile_path
-from pagewalk.manifest.placeholders import Values
+from pagewalk.paging.reply import Reply, ShownRequest
 from pagewalk.rows.items import items_at
-
-__all__ = ["LONG_WAIT", "Caller", "Reply", "ShownRequest", "Tries", "Vault", "Wait", "next_link"]
+from pagewalk.settings.request import Request
+from pagewalk.settings.urls import origin_of_template
 
 SLOWEST_PACE = 65  # seconds: one call a minute, by another worker's clock
 
@@ -50,23 +52,26 @@ class Caller:
         secrets: Mapping[str, str],
         transport: Transport,
         clock: Clock,
-        vault: Vault | None,
+        token_store: TokenStore | None,
         close: Callable[[float], None],
     ) -> None:
         """`close` is given a time whenever a reply says that the API has no calls left until then."""
         if manifest.request is None:
             raise ValueError("a file source makes no calls")
-        self.redactor = Redactor(secrets, sent_to_api(manifest.request, manifest.auth), leads_by_secret(manifest))
+        self.redactor = Redactor(secrets, _sent_to_api(manifest.request, manifest.auth), _leads_by_secret(manifest))
         self._manifest, self._request, self._secrets = manifest, manifest.request, secrets
         self._transport, self._clock, self._close = transport, clock, close
-        self._signer = signer(manifest.auth, Login(manifest.request, transport, clock, self.redactor, vault))
+        self._tokens = None
+        if manifest.auth and manifest.auth.login_url:
+            login = Login(manifest.request, transport, clock, self.redactor, token_store)
+            self._tokens = TokenCache(partial(manifest.auth.log_in, login), clock, self.redactor)
 
     def fetch(self, values: Values, link: str | None, admit: Callable[[], None], tries: Tries) -> Reply:
         """`admit` is called right before each request to the API. Raises CallFailed, Wait, or what `admit` raises."""
         values = replace(values, secrets=self._secrets)
 
         def attempt() -> Reply:
-            if not (tokens := self._signer.tokens):
+            if not (tokens := self._tokens):
                 return self._call(values, link, admit, tries)
             while True:
                 token, new = tokens.get(values)
@@ -86,7 +91,7 @@ class Caller:
             raise CallFailed(self.redactor.seal(str(failure)), failure.status, failure.passing) from None
 
     def _call(self, values: Values, link: str | None, admit: Callable[[], None], tries: Tries) -> Reply:
-        request, sign = self._build(values, link), partial(self._signer.sign, values)
+        request, sign = self._build(values, link), partial(self._sign, values)
         time_left = request.timeout  # shared by the redirects
         redirected = False
         closed: float | None = None  # what the last reply says: see closed_for
@@ -117,9 +122,21 @@ class Caller:
         self._doubt_if_throttled(data, closed, tries)
         masked = self.redactor.data(data, response.body)
         headers = {name: self.redactor.seal(value, MASKED_IN_DATA_FROM) for name, value in response.headers.items()}
-        shown = ShownRequest.of(sign(request), self.redactor)
+        shown = self._shown(sign(request))
         url, left = self.redactor.seal(last.url), calls_left(response, self._clock.now())
         return Reply(url, response.status, headers, masked, shown, masked=masked is not data, calls_left=left)
+
+    def _sign(self, values: Values, request: HttpRequest) -> HttpRequest:
+        if self._tokens:
+            request = set_query(request, params_with_token(self._request, values))
+        auth = self._manifest.auth
+        return auth.sign(request, values, self.redactor) if auth else request
+
+    def _shown(self, request: HttpRequest) -> ShownRequest:
+        mask = self.redactor.text
+        headers = {name: mask(value) for name, value in request.headers.items()}
+        body = mask(request.body.decode()) if isinstance(request.body, bytes) else None
+        return ShownRequest(method=request.method, url=mask(request.url), headers=headers, body=body)
 
     def _await_turn(self, admit: Callable[[], None]) -> None:
         """Sleeps through the pace: a call that parked here would start again, and meet the same redirect for ever."""
@@ -152,17 +169,18 @@ class Caller:
             raise CallFailed(f"The API answered {status}, which paging.endStatus lists as the end.", status)
         if status in REDIRECTS and not self._request.follow_redirects:
             raise CallFailed(f"The API answered {status}, a redirect, and request.followRedirects is false.", status)
-        if status == 202 and not self._holds_a_list(response.body):
-            said = self.redactor.excerpt(response.body)
-            raise Busy(f"{who} answered 202, with no list of records yet. {said}", status, retry_after(response, now))
         good = 200 <= status < 300
+        format = formats.of_reply(response.headers.get("content-type", ""))
         try:
-            data = read_json(response.body) if good or b"THROTTLED" in response.body else None
+            data = format.read(response.body) if good or b"THROTTLED" in response.body else None
         except ValueError as error:
-            if good:
+            if good and status != 202:
                 message = f"The reply {error}. It starts: {self.redactor.excerpt(response.body)}"
                 raise CallFailed(message, status, passing=isinstance(error, CutOff)) from None
             data = None
+        if status == 202 and not self._holds_a_list(data):
+            said = self.redactor.excerpt(response.body)
+            raise Busy(f"{who} answered 202, with no list of records yet. {said}", status, retry_after(response, now))
         if is_throttled(data):
             wait = throttle_wait(data) or closed or retry_after(response, now)
             raise Busy("The API answered THROTTLED.", None, wait)
@@ -180,13 +198,22 @@ class Caller:
         if not items_at(self._manifest, self._manifest.records_in(data), data)[0]:
             raise Busy("The API sent no records, and says that no calls are left.", None, closed or None)
 
-    def _holds_a_list(self, body: bytes) -> bool:
-        try:
-            data = read_json(body)
-        except ValueError:
-            return False
+    def _holds_a_list(self, data: Any) -> bool:
         path = self._manifest.records_in(data)
         values, keys = items_at(self._manifest, path, data)
         if keys is None:
             return type(compile_path(path)(data)) is list
         return any(type(value) in (dict, list) for value in values)  # a notice has values too, but no records
+
+
+def _sent_to_api(api: Request, auth: Auth | None) -> set[str]:
+    """The names of the secrets that the API's origin is given, and so can echo."""
+    names = {TOKEN, *secret_names([value for key, value in api.templates() if key != "proxy"])}
+    if auth and origin_of_template(auth.login_url or api.url) == origin_of_template(api.url):
+        names |= {BASIC, REFRESH_TOKEN, *secret_names(list(auth.templates()))}
+    return names
+
+
+def _leads_by_secret(manifest: Manifest) -> dict[str, set[str]]:
+    sent = leads_in(manifest.named_values())
+    return {found.detail or TOKEN: leads for found, leads in sent.items() if found.name in ("secret", "token")}

@@ -5,9 +5,9 @@ from threading import Event, Thread
 from typing import Self
 
 from pagewalk.backends.ports import Backend
-from pagewalk.destinations.loop import deliver
-from pagewalk.harvest.tick import owed
-from pagewalk.harvest.worker import work
+from pagewalk.delivery.loop import deliver
+from pagewalk.run.worker import work
+from pagewalk.schedule.tick import owed
 from pagewalk.service.faults import describe
 
 POLL_SECONDS = 0.2

@@ -15,10 +15,10 @@ from pagewalk.api import bodies
 from pagewalk.api.failures import Failure
 from pagewalk.api.protocol import BASE
 from pagewalk.backends.local.blobs import FolderBlobs
-from pagewalk.client.wire import HttpResponse
 from pagewalk.console.upstream import SENT_HEADERS, Call, LocalApi, StackApi, json_reply
 from pagewalk.errors import PagewalkError
-from pagewalk.harvest.upload import MAX_FILE
+from pagewalk.http.wire import HttpResponse
+from pagewalk.run.upload import MAX_FILE
 from pagewalk.service.faults import describe
 
 STATIC = Path(__file__).parent / "static"

@@ -11,7 +11,7 @@ from pagewalk.api import app, bodies, failures
 from pagewalk.api.protocol import BASE
 from pagewalk.api.resolver import Resolver
 from pagewalk.backends.ports import Backend
-from pagewalk.client.wire import HttpResponse
+from pagewalk.http.wire import HttpResponse
 
 SENT_HEADERS = ("content-type", "if-match")
 RETURNED_HEADERS = ("content-type", "content-disposition", "retry-after", "pagewalk-warning")

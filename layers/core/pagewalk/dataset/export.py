@@ -9,9 +9,9 @@ from typing import Any
 import orjson
 
 from pagewalk.backends.ports import Backend
-from pagewalk.dataset import read
+from pagewalk.dataset import read, store
 from pagewalk.dataset.versions import Version
-from pagewalk.errors import NotFound, Refused
+from pagewalk.errors import Refused
 from pagewalk.rows.columns import Column
 
 FORMATS = {
@@ -74,10 +74,6 @@ def _neutralise(text: str) -> str:
 
 
 def _parquet_parts(backend: Backend, version: Version) -> Iterator[bytes]:
-    try:
-        file = backend.blobs.fetch(version.data)
-    except FileNotFoundError:
-        raise NotFound(f"Version {version.number} of the dataset is no longer kept. Start again.") from None
-    with file.open("rb") as handle:
+    with store.data_file(backend, version).open("rb") as handle:
         while part := handle.read(CHUNK):
             yield part

@@ -2,27 +2,31 @@
 
 The ledger has one line for each published row: its record's key, its item, its content hash, the run and time
 that last saw it, and whether its removal is held. The table `fates` holds the lines that this run changes.
+Each step gives what the next needs: a Comparison finds what is Missing, and a ruling on that gives the Changes.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from orjson import dumps
 
 from pagewalk.dataset import sql
-from pagewalk.walk.verdict import Stake
+from pagewalk.dataset.staging import Staging
+from pagewalk.dataset.versions import Version
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
+ID_BYTES = 180  # for each row in a join; with less, DuckDB spills the values to disk as well
 LINE = "id VARCHAR, key VARCHAR, item VARCHAR, hash UBIGINT, run BIGINT, seen DOUBLE, held BOOLEAN"
 
-# "witness" removes only the rows already held, and holds the others.
-Ruling = Literal["remove", "witness", "hold"]
+# "remove_if_held" holds the rows that are not held yet.
+Ruling = Literal["remove", "remove_if_held", "hold"]
 
 
-class Cut(NamedTuple):
+class Cutoff(NamedTuple):
     """An item's rows are missing if they were last seen before this run, or before this time."""
 
     item: str
@@ -30,23 +34,33 @@ class Cut(NamedTuple):
     time: float = 0
 
 
-class Ledger:
-    def __init__(self, db: "DuckDBPyConnection", file: Path | None, one_item: bool) -> None:
+class Missed(NamedTuple):
+    """What one item's walk did not see."""
+
+    rows: int
+    records: int  # the records that those rows came from
+    of_rows: int  # all that the item had
+
+
+class Comparison:
+    def __init__(self, db: "DuckDBPyConnection", ledger: Path | None, one_item: bool) -> None:
         """With `one_item`, every row belongs to the source's only walk, whatever the manifest once said."""
         self._db = db
-        if file:
+        if ledger:
             item = "''" if one_item else "item"
-            db.execute(f"CREATE VIEW old AS SELECT * REPLACE ({item} AS item) FROM {sql.parquet(file)}")
+            db.execute(f"CREATE VIEW old AS SELECT * REPLACE ({item} AS item) FROM {sql.parquet(ledger)}")
         else:
             db.execute(f"CREATE TABLE old ({LINE})")
         db.execute(f"CREATE TABLE fates ({LINE}, page BIGINT, op VARCHAR)")
         db.execute("CREATE TABLE shared (item VARCHAR, lost BIGINT)")
 
-    def take(self, marks: str, run: int, now: float) -> None:
-        """Compares the staged ids and hashes, given as a FROM clause, with what is published."""
+    def take(self, staging: Staging, run: int, now: float) -> None:
+        lists = {"key": "VARCHAR[]", "id": "VARCHAR[]", "whole": "BOOLEAN[]", "hash": "UBIGINT[]"}
+        types = {"page": "BIGINT", "item": "VARCHAR", **lists}
         seen = f"{run:d}, {now!r}, false"
         self._db.execute(f"""
-            CREATE TABLE fresh AS SELECT page, item, key, id, whole, hash FROM {marks};
+            CREATE TABLE fresh AS SELECT page, item, {", ".join(f"unnest({name}) AS {name}" for name in lists)}
+                FROM {sql.json_lines(staging.marks.files(), types, staging.staged.longest)};
 
             -- Of a record that came twice, the later wins.
             CREATE TABLE twice AS
@@ -83,9 +97,9 @@ class Ledger:
             DROP TABLE had;
         """)
 
-    def share_ids_with(self, resumed: Sequence[Cut]) -> None:
+    def share_ids_with(self, resumed: Sequence[Cutoff]) -> None:
         """Counts as duplicates the records that replace what the same walk fetched, in its first run or since."""
-        self._load("resumed", resumed, "j[1] AS item, j[2]::BIGINT AS run")
+        _load(self._db, "resumed", resumed, "j[1] AS item, j[2]::BIGINT AS run")
         self._db.execute("""
             INSERT INTO shared SELECT old.item, count(DISTINCT old.key) FROM old JOIN resumed USING (item)
             SEMI JOIN (SELECT id FROM fates WHERE op = 'updated') AS updated USING (id)
@@ -96,15 +110,8 @@ class Ledger:
         """For each item, the records that gave way to a different one with the same id in a later slice."""
         return dict(self._db.execute("SELECT item, sum(lost) FROM shared GROUP BY item").fetchall())
 
-    def removed_from_fetched(self, run: int) -> int:
-        """The expanded rows that records fetched in this run no longer have."""
-        return int(
-            self._db.execute(f"SELECT count(*) FROM fates WHERE op = 'removed' AND run = {run:d}").fetchall()[0][0]
-        )
-
-    def stakes(self, cuts: Sequence[Cut]) -> dict[str, Stake]:
-        """What is missing, for each item that misses anything."""
-        self._load("cuts", cuts, "j[1] AS item, j[2]::BIGINT AS run, j[3]::DOUBLE AS time")
+    def missing(self, cutoffs: Sequence[Cutoff]) -> "Missing":
+        _load(self._db, "cuts", cutoffs, "j[1] AS item, j[2]::BIGINT AS run, j[3]::DOUBLE AS time")
         self._db.execute("""
             CREATE TABLE missing AS SELECT old.* FROM old JOIN cuts USING (item) ANTI JOIN fates USING (id)
             WHERE old.run < cuts.run OR old.seen < cuts.time
@@ -114,34 +121,67 @@ class Ledger:
                 SELECT item, count(*) AS missing, count(DISTINCT key) AS records FROM missing GROUP BY item
             ) AS counted USING (item) GROUP BY item
         """)
-        return {item: Stake(*figures) for item, *figures in found.fetchall()}
+        return Missing(self._db, {item: Missed(*figures) for item, *figures in found.fetchall()})
 
-    def rule(self, rulings: Mapping[str, Ruling]) -> dict[str, int]:
-        """Carries out a ruling on each item's missing rows. Returns how many each item now has held."""
-        self._load("rulings", list(rulings.items()), "j[1] AS item, j[2] AS ruling")
-        self._db.execute("""
+
+class Missing(NamedTuple):
+    """The published rows that the run did not see. They wait for a ruling."""
+
+    db: "DuckDBPyConnection"
+    by_item: dict[str, Missed]  # those that miss anything
+
+    def rule(self, rulings: Mapping[str, Ruling]) -> "Changes":
+        _load(self.db, "rulings", list(rulings.items()), "j[1] AS item, j[2] AS ruling")
+        self.db.execute("""
             INSERT INTO fates SELECT id, key, item, hash, run, seen, true, NULL,
-                if(ruling = 'remove' OR (ruling = 'witness' AND held), 'removed', 'held')
+                if(ruling = 'remove' OR (ruling = 'remove_if_held' AND held), 'removed', 'held')
             FROM missing JOIN rulings USING (item)
         """)
-        return dict(self._db.execute("SELECT item, count(*) FROM fates WHERE op = 'held' GROUP BY item").fetchall())
+        held = self.db.execute("SELECT item, count(*) FROM fates WHERE op = 'held' GROUP BY item").fetchall()
+        return Changes(self.db, dict(held))
 
-    def counts(self) -> dict[str, int]:
-        return dict(self._db.execute("SELECT op, count(*) FROM fates GROUP BY op").fetchall())
 
-    def write(self, file: Path) -> int:
+class Changes(NamedTuple):
+    """What becomes of every row."""
+
+    db: "DuckDBPyConnection"
+    held: dict[str, int]  # by item
+
+    def counts(self) -> Counter[str]:
+        return Counter(dict(self.db.execute("SELECT op, count(*) FROM fates GROUP BY op").fetchall()))
+
+    def removed_from_fetched(self, run: int) -> int:
+        """The expanded rows that records fetched in this run no longer have."""
+        found = self.db.execute(f"SELECT count(*) FROM fates WHERE op = 'removed' AND run = {run:d}")
+        return int(found.fetchall()[0][0])
+
+    def write_ledger(self, file: Path) -> int:
         """Returns the rows held."""
-        self._db.execute(f"""
+        self.db.execute(f"""
             COPY (
                 SELECT * FROM old ANTI JOIN fates USING (id)
                 UNION ALL SELECT * EXCLUDE (page, op) FROM fates WHERE op != 'removed'
             ) TO {sql.text(file)} (FORMAT parquet)
         """)
-        return int(self._db.execute(f"SELECT count(*) FROM {sql.parquet(file)} WHERE held").fetchall()[0][0])
+        return int(self.db.execute(f"SELECT count(*) FROM {sql.parquet(file)} WHERE held").fetchall()[0][0])
 
-    def _load(self, table: str, rows: Sequence[tuple[object, ...]], columns: str) -> None:
-        # One JSON parameter: DuckDB takes a long Python list a hundred times more slowly.
-        unnested = "(SELECT unnest(?::JSON::VARCHAR[][]) AS j)"
-        self._db.execute(
-            f"CREATE TABLE {table} AS SELECT {columns} FROM {unnested}", [dumps(list(map(list, rows))).decode()]
-        )
+
+def _load(db: "DuckDBPyConnection", table: str, rows: Sequence[tuple[object, ...]], columns: str) -> None:
+    # One JSON parameter: DuckDB takes a long Python list a hundred times more slowly.
+    unnested = "(SELECT unnest(?::JSON::VARCHAR[][]) AS j)"
+    db.execute(f"CREATE TABLE {table} AS SELECT {columns} FROM {unnested}", [dumps(list(map(list, rows))).decode()])
+
+
+@contextmanager
+def comparing(
+    staging: Staging, base: Version | None, ledger: str | None, columns: int, one_item: bool, run: int
+) -> Iterator[Comparison]:
+    """Gives DuckDB memory for a few rows at their full width, and for the ids of all."""
+    scratch, staged, published = staging.scratch, staging.staged, base.rows if base else 0
+    memory = max(sql.BASE_MEMORY, ID_BYTES * max(staged.rows, published)) + columns * sql.MB
+    memory += 8 * (staged.width(base) * min(staged.rows + published, sql.VECTOR) + staged.longest)
+    with scratch.writing(), sql.connect(scratch.folder, memory) as db:
+        comparison = Comparison(db, scratch.backend.blobs.fetch(ledger) if ledger else None, one_item)
+        if staged.rows:
+            comparison.take(staging, run, scratch.backend.clock.now())
+        yield comparison

@@ -1,64 +1,74 @@
-"""Writes a new version and its changes, from the last version, the staged rows and the ledger's fates."""
+"""Writes a new version and its changes, from the last version, the staged rows and the ledger's changes."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pagewalk.client.decode import read_json
-from pagewalk.dataset import read, sql
-from pagewalk.dataset.scratch import Scratch
-from pagewalk.dataset.stage import Staged, encode
+from pagewalk.dataset import read, sql, store
+from pagewalk.dataset.ledger import Changes
+from pagewalk.dataset.staging import Staging, encode
 from pagewalk.dataset.versions import Version
+from pagewalk.formats.json import read_json
 from pagewalk.manifest.model import Field, FieldType, Manifest
 from pagewalk.rows.columns import EXACT_IN_DOUBLE, Column
-from pagewalk.rows.mapper import Row
+from pagewalk.rows.entries import Row
 from pagewalk.rows.values import Converter
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
 ROW_GROUP_BYTES = 24 * sql.MB
-ID_BYTES = 180  # for each row in a join; with less, DuckDB spills the values to disk as well
 FACET_VALUES = 20
 FACET_BUDGET = 100_000  # characters; the facets are stored in the table
 
 
 class Merge:
     def __init__(
-        self,
-        db: "DuckDBPyConnection",
-        scratch: Scratch,
-        base: Version | None,
-        columns: list[Column],
-        staged: Staged,
-        width: int,
+        self, changes: Changes, staging: Staging, base: Version | None, columns: list[Column], manifest: Manifest
     ) -> None:
-        self.db = db
-        self._scratch = scratch
-        self._base = base
-        self._columns = columns
-        self.width = width
-        self._row_group = max(1, min(ROW_GROUP_BYTES // width, 100_000))
-        self._old = sql.parquet(scratch.backend.blobs.fetch(base.data)) if base else ""
+        self._db, self._scratch, self._base, self._columns = changes.db, staging.scratch, base, columns
+        self._staging, self._separator = staging, manifest.separator
+        self._staged = staging.staged.model_copy()
+        self._width = staging.staged.width(base)
+        self._old = sql.parquet(store.data_file(self._scratch.backend, base)) if base else ""
         self._recast_files: list[Path] = []
-        self._staged = staged.model_copy()
         shapes = {_shape(column) for column in columns}
         self._reshaped = [column for column in base.columns if _shape(column) not in shapes] if base else []
+        self._reshape(manifest)
+        self.counts = changes.counts()  # of rows, by what becomes of them
 
-    def marks(self, files: Sequence[Path]) -> str:
-        """The staged ids and hashes, as a FROM clause with a line for each row."""
-        lists = {"key": "VARCHAR[]", "id": "VARCHAR[]", "whole": "BOOLEAN[]", "hash": "UBIGINT[]"}
-        lines = self._json(files, {"page": "BIGINT", "item": "VARCHAR", **lists})
-        return f"(SELECT page, item, {', '.join(f'unnest({name}) AS {name}' for name in lists)} FROM {lines})"
+    def write_version(self, source_id: str, fence: int, run: str, rows: int) -> Version | None:
+        """None if no row or column has changed."""
+        base, backend = self._base, self._scratch.backend
+        changed = sum(self.counts[op] for op in ("added", "updated", "removed"))
+        relabelled = base and (base.columns, base.separator) != (self._columns, self._separator)
+        if not (changed or relabelled):
+            return None
+        number = base.number + 1 if base else 1
+        data = changes = self._scratch.file()
+        self._write_changes(changes)
+        if base:
+            self._write_data(data := self._scratch.file(), changes)
+        facets, columns = self._facets(data), self._columns_of(data)
+        data_key, changes_key = store.put_version(backend, source_id, number, fence, data, changes)
+        return Version(
+            number=number,
+            run=run,
+            published=backend.clock.now(),
+            rows=rows,
+            changed=changed,
+            width=self._width,
+            columns=columns,
+            facets=facets,
+            separator=self._separator,
+            data=data_key,
+            changes=changes_key,
+        )
 
-    def reshape(self, manifest: Manifest) -> None:
+    def _reshape(self, manifest: Manifest) -> None:
         """A row with a value in a column that was dropped or retyped changes, whether it was fetched or not."""
         if not self._base or not self._reshaped:
             return
         holding = " OR ".join(f"{sql.name(column.stored)} IS NOT NULL" for column in self._reshaped)
-        self.db.execute(f"""
+        self._db.execute(f"""
             CREATE TABLE reshaped AS SELECT _id AS id FROM {self._old} WHERE {holding};
             INSERT INTO fates SELECT *, NULL, 'kept' FROM old SEMI JOIN reshaped USING (id) ANTI JOIN fates USING (id);
             UPDATE fates SET op = 'updated' FROM reshaped WHERE fates.id = reshaped.id AND op = 'unchanged';
@@ -66,7 +76,7 @@ class Merge:
                 WHERE fates.id = reshaped.id AND op IN ('kept', 'held');
         """)
         kept = f"{self._old} AS o SEMI JOIN (SELECT id FROM fates WHERE page = 0) AS f ON o._id = f.id"
-        records = read.select(self.db, self._base.columns, kept)
+        records = read.select(self._db, self._base.columns, kept)
         self._recast_files.append(file := self._scratch.file())
         with file.open("wb") as out:
             while batch := list(islice(records, 1000)):
@@ -84,29 +94,29 @@ class Merge:
             for column in columns
         ]
         ops = "'updated', 'removed', 'held'" if with_missing else "'updated'"
-        found = self.db.execute(f"""
+        found = self._db.execute(f"""
             SELECT {", ".join(counts)} FROM {self._old} AS o
             JOIN (SELECT id, page FROM fates WHERE op IN ({ops})) AS f ON o._id = f.id
         """)
         return dict(zip((column.name for column in columns), found.fetchall()[0], strict=True))
 
-    def write_changes(self, file: Path, values: Sequence[Path], counts: dict[str, int]) -> None:
+    def _write_changes(self, file: Path) -> None:
         """For the first version this is the data itself."""
         stored = [sql.name(column.stored) for column in self._columns]
         parts = [self._nothing()]
-        if counts.get("added") or counts.get("updated"):
+        if self.counts["added"] or self.counts["updated"]:
             parts.append(f"""
                 SELECT {", ".join(["s.id", *(f"s.row.{name}" for name in stored), "f.op"])}
-                FROM {self._values(values)} AS s
+                FROM {self._values()} AS s
                 JOIN (SELECT id, page, op FROM fates WHERE op IN ('added', 'updated')) AS f
                 ON s.id = f.id AND s.page = f.page""")
-        if counts.get("removed"):
+        if self.counts["removed"]:
             parts.append(f"""
                 SELECT {self._carried()}, 'removed' FROM {self._old} AS o
                 SEMI JOIN (SELECT id FROM fates WHERE op = 'removed') AS f ON o._id = f.id""")
         self._copy(f"SELECT * {'' if self._base else 'EXCLUDE (_op)'} FROM ({' UNION ALL '.join(parts)})", file)
 
-    def write_data(self, file: Path, changes: Path) -> None:
+    def _write_data(self, file: Path, changes: Path) -> None:
         query = f"""
             SELECT * EXCLUDE (_op) FROM ({self._nothing()})
             UNION ALL SELECT {self._carried()} FROM {self._old} AS o
@@ -114,11 +124,11 @@ class Merge:
             UNION ALL SELECT * EXCLUDE (_op) FROM {sql.parquet(changes)} WHERE _op != 'removed'"""
         self._copy(query, file)
 
-    def columns_of(self, file: Path) -> list[Column]:
+    def _columns_of(self, file: Path) -> list[Column]:
         """The columns, with those marked as vacant that have no value in this version."""
         if not any(column.inferred for column in self._columns):
             return self._columns
-        filled = self.db.execute(f"""
+        filled = self._db.execute(f"""
             SELECT DISTINCT column_id FROM parquet_metadata({sql.pattern(file)})
             WHERE stats_null_count IS DISTINCT FROM num_values
         """).fetchall()
@@ -128,14 +138,14 @@ class Merge:
             for place, column in enumerate(self._columns, 1)
         ]
 
-    def facets(self, file: Path) -> dict[str, list[dict[str, Any]]]:
+    def _facets(self, file: Path) -> dict[str, list[dict[str, Any]]]:
         columns = [column for column in self._columns if column.facet]
         longest = FACET_BUDGET // (FACET_VALUES * len(columns) or 1)
         found = {}
         for column in columns:
             stored = sql.name(column.stored)
             value = f"unnest(list_distinct({stored}))" if column.multi_valued else stored
-            top = self.db.execute(f"""
+            top = self._db.execute(f"""
                 SELECT {sql.as_json(column, "v")}, count(*) AS n FROM (SELECT {value} AS v FROM {sql.parquet(file)})
                 WHERE length(v::VARCHAR) <= {max(longest, 40)} GROUP BY v ORDER BY n DESC, v LIMIT {FACET_VALUES}
             """)
@@ -154,21 +164,14 @@ class Merge:
                 values = Converter(field, manifest).convert(values)[0]
             for row, value in zip(rows, values, strict=True):
                 row[column.stored] = value
-        return [("", record["_id"], row, True) for record, row in zip(records, rows, strict=True)]
+        return [Row("", record["_id"], row) for record, row in zip(records, rows, strict=True)]
 
-    def _values(self, files: Sequence[Path]) -> str:
+    def _values(self) -> str:
         types = {"page": "BIGINT", "id": "VARCHAR"}
         if self._columns:
             fields = ", ".join(f"{sql.name(column.stored)} {sql.type_of(column)}" for column in self._columns)
             types["row"] = f"STRUCT({fields})"
-        return self._json([*files, *self._recast_files], types)
-
-    def _json(self, files: Sequence[Path], types: dict[str, str]) -> str:
-        columns = ", ".join(f"{sql.text(key)}: {sql.text(value)}" for key, value in types.items())
-        return (
-            f"read_json([{', '.join(map(sql.pattern, files))}], columns = {{{columns}}}, format = 'newline_delimited',"
-            f" hive_partitioning = false, maximum_object_size = {self._staged.longest + sql.MB})"
-        )
+        return sql.json_lines([*self._staging.values.files(), *self._recast_files], types, self._staged.longest)
 
     def _nothing(self) -> str:
         """No rows, with every column's name and type."""
@@ -182,18 +185,8 @@ class Merge:
         return ", ".join(["o._id", *values])
 
     def _copy(self, query: str, file: Path) -> None:
-        self.db.execute(f"COPY ({query}) TO {sql.text(file)} (FORMAT parquet, ROW_GROUP_SIZE {self._row_group})")
-
-
-@contextmanager
-def merging(scratch: Scratch, base: Version | None, columns: list[Column], staged: Staged) -> Iterator[Merge]:
-    """Gives DuckDB memory for a few rows at their full width, and for the ids of all."""
-    width = max(staged.size // (staged.rows or 1), base.width if base else 0, 1)
-    published = base.rows if base else 0
-    memory = max(sql.BASE_MEMORY, ID_BYTES * max(staged.rows, published))
-    memory += 8 * (width * min(staged.rows + published, sql.VECTOR) + staged.longest) + len(columns) * sql.MB
-    with scratch.writing(), sql.connect(scratch.folder, memory) as db:
-        yield Merge(db, scratch, base, columns, staged, width)
+        row_group = max(1, min(ROW_GROUP_BYTES // self._width, 100_000))
+        self._db.execute(f"COPY ({query}) TO {sql.text(file)} (FORMAT parquet, ROW_GROUP_SIZE {row_group})")
 
 
 def _as_fetched(value: Any, stored_as: FieldType, inferred: bool) -> Any:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from pagewalk.backends import disk
 from pagewalk.backends.ports import Backend
-from pagewalk.dataset import sql
+from pagewalk.dataset import sql, store
 from pagewalk.dataset.versions import Version
-from pagewalk.errors import NotFound
 from pagewalk.rows.columns import Column
 
 if TYPE_CHECKING:
@@ -19,20 +18,21 @@ Record = dict[str, Any]
 
 def rows(backend: Backend, version: Version, start: int = 0, limit: int | None = None) -> Iterator[Record]:
     with _connect(backend) as db:
-        yield from select(db, version.columns, _file(backend, version, version.data) + _window(start, limit))
+        yield from select(db, version.columns, sql.parquet(store.data_file(backend, version)) + _window(start, limit))
 
 
 def changes(backend: Backend, version: Version, start: int = 0, limit: int | None = None) -> Iterator[Record]:
     op = "'added'" if version.number == 1 else "_op"
-    source = _file(backend, version, version.changes) + _window(start, limit)
+    source = sql.parquet(store.changes_file(backend, version)) + _window(start, limit)
     with _connect(backend) as db:
         for record in select(db, version.columns, source, op):
             yield {"op": record.pop(""), "_id": record["_id"], "record": record}
 
 
-def gone(backend: Backend, old: Version, new: Version, start: int = 0) -> Iterator[Record]:
-    """The rows of `old` that `new` lacks, as removals."""
-    both = f"{_file(backend, old, old.data)} ANTI JOIN {_file(backend, new, new.data)} AS kept USING (_id)"
+def gone(backend: Backend, old: Version, new: Version, start: int = 0, only_changed: bool = False) -> Iterator[Record]:
+    """The rows of `old`, or only those of its change log, that `new` lacks, as removals."""
+    file = store.changes_file(backend, old) if only_changed else store.data_file(backend, old)
+    both = f"{sql.parquet(file)} ANTI JOIN {sql.parquet(store.data_file(backend, new))} AS kept USING (_id)"
     with _connect(backend) as db:
         for record in select(db, old.columns, f"{both} ORDER BY _id{_window(start, None)}"):
             yield {"op": "removed", "_id": record["_id"], "record": record}
@@ -51,13 +51,6 @@ def select(db: "DuckDBPyConnection", columns: list[Column], source: str, extra: 
 def _connect(backend: Backend) -> Iterator["DuckDBPyConnection"]:
     with disk.writing(backend.scratch), sql.connect(backend.scratch) as db:  # a large read spills to disk
         yield db
-
-
-def _file(backend: Backend, version: Version, key: str) -> str:
-    try:
-        return sql.parquet(backend.blobs.fetch(key))
-    except FileNotFoundError:
-        raise NotFound(f"Version {version.number} of the dataset is no longer kept. Start again.") from None
 
 
 def _window(start: int, limit: int | None) -> str:

@@ -1,7 +1,7 @@
 """DuckDB, confined. Names and paths reach SQL only through `name` and `text`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from errno import EDQUOT, ENOSPC
 from glob import escape
@@ -81,6 +81,14 @@ def pattern(file: Path) -> str:
 
 def parquet(file: Path) -> str:
     return f"read_parquet({pattern(file)}, hive_partitioning = false)"
+
+
+def json_lines(files: Sequence[Path], types: dict[str, str], longest: int) -> str:
+    columns = ", ".join(f"{text(key)}: {text(value)}" for key, value in types.items())
+    return (
+        f"read_json([{', '.join(map(pattern, files))}], columns = {{{columns}}}, format = 'newline_delimited',"
+        f" hive_partitioning = false, maximum_object_size = {longest + MB})"
+    )
 
 
 def type_of(column: Column) -> str:

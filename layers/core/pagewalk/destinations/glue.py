@@ -3,16 +3,14 @@
 import re
 from contextlib import suppress
 from hashlib import sha256
-from typing import Any
+from typing import Any, Literal
 
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset import keys
 from pagewalk.dataset.versions import Version
-from pagewalk.destinations.link import Link, Sink
+from pagewalk.destinations.base import Destination, Sink
+from pagewalk.destinations.context import Context, SourceSettings
 from pagewalk.errors import CallFailed
-from pagewalk.harvest import sources
-from pagewalk.manifest.destinations import Glue
-from pagewalk.manifest.source import Source
 from pagewalk.rows.columns import Column
 
 TYPES = {"INT": "int", "LONG": "bigint", "FLOAT": "float", "DOUBLE": "double", "BOOL": "boolean", "DATE": "timestamp"}
@@ -20,16 +18,46 @@ HIVE = "org.apache.hadoop.hive.ql.io.parquet"
 MAX_NAME = 200
 
 
+class Glue(Destination):
+    type: Literal["glue"] = "glue"
+
+    def open(self, context: Context) -> Sink:
+        return GlueSink(context)
+
+    def place(self) -> list[str]:
+        return []
+
+    @property
+    def identity(self) -> str:
+        return self.type
+
+    def resend_if_changed(self, source: SourceSettings) -> object:
+        return source.name
+
+    def targets(self, source: SourceSettings) -> set[object]:
+        return set()  # each source has a table of its own
+
+    def clean_up(self, backend: Backend, source_name: str) -> None:
+        """A table that cannot be dropped only stays empty."""
+        if backend.aws and backend.glue_database:
+            from botocore.exceptions import BotoCoreError, ClientError
+
+            with suppress(BotoCoreError, ClientError):
+                backend.aws().client("glue").delete_table(
+                    DatabaseName=backend.glue_database, Name=table_name(source_name)
+                )
+
+
 class GlueSink(Sink):
     whole = True
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, context: Context) -> None:
+        self._context = context
 
     def replace(self, version: Version) -> dict[str, str]:
         from botocore.exceptions import BotoCoreError, ClientError
 
-        backend, name = self._link.backend, self._link.source.name
+        backend, name = self._context.backend, self._context.source.name
         if not (backend.aws and backend.glue_database):
             raise CallFailed("A Glue table needs a deployed stack, which keeps the dataset in S3.")
         folder = backend.blobs.address(keys.current(name)).rpartition("/")[0] + "/"
@@ -45,27 +73,10 @@ class GlueSink(Sink):
         return {}
 
 
-def drop_table(backend: Backend, old: Source | None, new: Source | None) -> None:
-    """After a save or a deletion, takes away a table that is left over. One that cannot be dropped only stays empty."""
-    if not (old and backend.aws and backend.glue_database and _has_table(old)):
-        return
-    from botocore.exceptions import BotoCoreError, ClientError
-
-    # The name may be the same source's still, or another's by now.
-    heir = sources.id_of(backend.table, old.name)
-    if not (heir and _has_table(sources.get(backend.table, heir).source)):
-        with suppress(BotoCoreError, ClientError):
-            backend.aws().client("glue").delete_table(DatabaseName=backend.glue_database, Name=table_name(old.name))
-
-
 def table_name(source: str) -> str:
     """No two sources get the same."""
     plain = _plain(source)
     return plain if plain == source else f"{plain}_{sha256(source.encode()).hexdigest()[:8]}"
-
-
-def _has_table(source: Source) -> bool:
-    return any(isinstance(destination, Glue) for destination in source.destinations)
 
 
 def _table(source: str, folder: str, columns: list[Column]) -> dict[str, Any]:

@@ -1,20 +1,25 @@
 """OpenSearch: one document for each row, through the bulk API. The index is created or added to, never deleted."""
 
 import re
+from collections.abc import Iterator
 from hashlib import sha256
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any, Literal
 from urllib.parse import quote, urlsplit
 
 import orjson
+import pydantic
+from pydantic import AfterValidator, field_validator
 
-from pagewalk.client.requests import basic
+from pagewalk.auth.basic import Basic, basic_header
 from pagewalk.dataset.versions import Version
-from pagewalk.destinations.link import Change, Link, Sink, is_removal
-from pagewalk.destinations.opensearch_fields import Fields
+from pagewalk.destinations.base import Change, Destination, Sink, is_removal
+from pagewalk.destinations.context import Context
 from pagewalk.errors import CallFailed
-from pagewalk.manifest.auth import Basic
-from pagewalk.manifest.destinations import OpenSearch, SigV4
+from pagewalk.problems import quoted
+from pagewalk.rows.columns import Column
+from pagewalk.settings.base import AnyCase, Model, by_type
+from pagewalk.settings.urls import PlainUrl
 
 MAX_ID_BYTES = 512
 MAX_FIELDS = 5000  # the default of 1,000 also counts objects and sub-fields
@@ -26,13 +31,70 @@ NEEDS_POLICIES = (
     "A Serverless collection needs a data access policy that lets these AWS credentials describe, create and update "
     "the index and write documents, and a network policy that lets the call in."
 )
+KEYWORD = {"type": "keyword", "ignore_above": 8191}  # in characters; Lucene refuses a term of over 32,766 bytes
+TYPES = {"INT": "integer", "LONG": "long", "FLOAT": "float", "DOUBLE": "double", "BOOL": "boolean", "DATE": "date"}
+# For a type that we would choose, the others that hold its values too. Text and keywords hold anything.
+WIDER = {"integer": {"long", "double"}, "long": {"double"}, "float": {"double"}, "date": {"date_nanos"}}
+TEXTUAL = {"text", "keyword", "match_only_text", "wildcard", "search_as_you_type"}
+METADATA = re.compile(
+    r"_(id|index|type|source|routing|version|seq_no|primary_term|ignored|field_names|nested_path|doc_count|size"
+    r"|feature|data_stream_timestamp)"
+)
+MAX_DEPTH = 20
+
+
+def _region(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9-]{1,40}", name):
+        raise ValueError(f"expected an AWS region such as eu-west-1, found {quoted(name)}")
+    return name
+
+
+class SigV4(Model):
+    """Signs with the AWS credentials of the process.
+
+    `region` None is that of the URL, or else the process's. `service` counts only if the URL names none.
+    """
+
+    type: Literal["sigv4"] = "sigv4"
+    region: Annotated[str, AfterValidator(_region)] | None = None
+    service: Annotated[Literal["es", "aoss"], AnyCase] = "es"
+
+
+class OpenSearch(Destination):
+    type: Literal["opensearch"] = "opensearch"
+    url: PlainUrl
+    index: Annotated[str, pydantic.Field(max_length=200)]
+    auth: Annotated[Basic | SigV4 | None, by_type(Basic, SigV4, none=True)] = None
+
+    def open(self, context: Context) -> Sink:
+        return OpenSearchSink(context, self)
+
+    def place(self) -> list[str]:
+        return [self.index]
+
+    @field_validator("index")
+    @classmethod
+    def _index_name(cls, name: str) -> str:
+        if name != name.lower() or not re.fullmatch(r"[^\W_][\w.+-]*", name):
+            raise ValueError(
+                "expected an index name of lower-case letters, digits and . _ + -, "
+                f"starting with a letter or a digit, found {quoted(name)}"
+            )
+        return name
+
+    @field_validator("auth", mode="before")
+    @classmethod
+    def _short_forms(cls, given: Any) -> Any:
+        if isinstance(given, str) and given.lower() == "sigv4":
+            return {"type": given}
+        return {"type": "basic", **given} if isinstance(given, dict) and "username" in given else given
 
 
 class OpenSearchSink(Sink):
     batch_size = 1000
 
-    def __init__(self, link: Link, settings: OpenSearch) -> None:
-        self._link = link
+    def __init__(self, context: Context, settings: OpenSearch) -> None:
+        self._context = context
         self._auth = _as_in_host(settings.auth, settings.url) if isinstance(settings.auth, SigV4) else settings.auth
         self._url = f"{settings.url.rstrip('/')}/{quote(settings.index, safe='')}"
         self._names: dict[str, str] = {}
@@ -43,9 +105,9 @@ class OpenSearchSink(Sink):
         fields = Fields(version.columns, existing or {})
         self._names = fields.names
         for warning in fields.warnings:
-            self._link.warn(warning)
+            self._context.warn(warning)
         if existing is None:
-            self._link.start_over()  # whatever it had was lost with the index
+            self._context.start_over()  # whatever it had was lost with the index
             settings = {"index.mapping.total_fields.limit": MAX_FIELDS}
             self._call("PUT", "", orjson.dumps({"settings": settings, "mappings": {"properties": fields.missing}}))
         elif fields.missing:
@@ -65,7 +127,7 @@ class OpenSearchSink(Sink):
                 reasons = {change["_id"]: self._reason(item) for change, item in zip(changes, items, strict=True)}
                 return {row: reason for row, reason in reasons.items() if reason}
             case other:
-                said = self._link.redactor.excerpt(orjson.dumps(other))
+                said = self._context.redactor.excerpt(orjson.dumps(other))
                 raise CallFailed(f"OpenSearch did not say what became of each row: {said}")
 
     def _reason(self, item: dict[str, Any]) -> str | None:
@@ -73,7 +135,7 @@ class OpenSearchSink(Sink):
         outcome = next(iter(item.values()))
         if not (error := outcome.get("error")):
             return None
-        status, said = outcome.get("status", 500), self._link.redactor.excerpt(_explain(error))
+        status, said = outcome.get("status", 500), self._context.redactor.excerpt(_explain(error))
         if IDS_REFUSED in said:
             raise CallFailed(f"{NEEDS_SEARCH_COLLECTION} OpenSearch said: {said}")
         if status != 400:
@@ -100,12 +162,11 @@ class OpenSearchSink(Sink):
         url, headers = self._url + path, {"Content-Type": kind}
         match self._auth:
             case Basic(username=username, password=password):
-                fill = self._link.fill
-                headers["Authorization"] = basic(fill(username), fill(password or ""), self._link.redactor)
+                headers |= basic_header(username, password, self._context.values, self._context.redactor)
             case SigV4():
                 headers = self._signed(self._auth, method, url, headers, body or b"")
         try:
-            return self._link.call("OpenSearch", method, url, headers, body)
+            return self._context.call("OpenSearch", method, url, headers, body)
         except CallFailed as failure:
             if advice := self._advice(failure.status):
                 raise CallFailed(f"{advice}{failure}", failure.status) from None
@@ -120,13 +181,13 @@ class OpenSearchSink(Sink):
         from botocore.auth import SigV4Auth
         from botocore.awsrequest import AWSRequest
 
-        self._session = self._session or (self._link.backend.aws and self._link.backend.aws())
+        self._session = self._session or (self._context.backend.aws and self._context.backend.aws())
         if not (found := self._session and self._session.get_credentials()):
             raise CallFailed("There are no AWS credentials to sign calls to OpenSearch with.")
         if not (region := auth.region or self._session.region_name):
             raise CallFailed("The AWS region of OpenSearch is not known. Set auth.region.")
         credentials = found.get_frozen_credentials()
-        self._link.redactor.add("@awsToken", credentials.token or "")  # a refused signature is echoed with it
+        self._context.redactor.add("@awsToken", credentials.token or "")  # a refused signature is echoed with it
         request = AWSRequest(method, url, {**headers, "X-Amz-Content-SHA256": sha256(body).hexdigest()}, body)
         SigV4Auth(credentials, auth.service, region).add_auth(request)
         return dict(request.headers.items())
@@ -152,3 +213,73 @@ def _explain(error: Any) -> str:
         return str(error)
     cause = f" ({_explain(error['caused_by'])})" if "caused_by" in error else ""
     return f"{error.get('type')}: {error.get('reason')}{cause}"
+
+
+class Fields:
+    """Fits the columns into a mapping, in which a dot means nesting and a type can never change.
+
+    `names` gives each column's field, and `missing` what to add to the mapping. What the index already maps decides who
+    keeps a contested name, so a column's field stays the same from run to run.
+    """
+
+    def __init__(self, columns: list[Column], properties: dict[str, Any]) -> None:
+        self.names: dict[str, str] = {}
+        self.missing: dict[str, Any] = {}
+        self.warnings: list[str] = []
+        self._leaves = dict(_leaves(properties))
+        self._objects = {parent for name in self._leaves for parent in _parents(name)}
+        self._taken = {column.name for column in columns}
+        for column in columns:
+            if not column.only_nulls:  # its type is not known yet
+                self._add(column)
+
+    def _add(self, column: Column) -> None:
+        name = self.names[column.name] = column.name if self._fits(column.name) else self._rename(column.name)
+        wanted = _mapping(column)
+        if name not in self._leaves:
+            self._leaves[name] = self.missing[name] = wanted
+            self._objects.update(_parents(name))
+            return
+        had, needed = self._leaves[name], wanted["type"]
+        if had["type"] == "text" and column.facet and "keyword" not in had.get("fields", {}):
+            self.missing[name] = {**had, "fields": {**had.get("fields", {}), "keyword": KEYWORD}}
+        whole_numbers = column.type == "LONG" and had["type"] == "long"
+        holds = had["type"] in {needed, *WIDER.get(needed, ()), *TEXTUAL} or whole_numbers
+        if not holds or (needed, had["type"]) == ("text", "keyword"):
+            self.warnings.append(
+                f"The index maps {name!r} as {had['type']}, but the column is {column.type}, and OpenSearch cannot "
+                "change a field's type. Delete the index and resync, or name a new index."
+            )
+
+    def _fits(self, name: str) -> bool:
+        parts = name.split(".")
+        valid = all(part.strip() for part in parts) and len(parts) < MAX_DEPTH and not METADATA.fullmatch(parts[0])
+        return valid and name not in self._objects and not any(parent in self._leaves for parent in _parents(name))
+
+    def _rename(self, name: str) -> str:
+        new = re.sub(r"[.\s]", "_", name)
+        while new in self._taken or not self._fits(new):
+            new += "_"
+        self._taken.add(new)
+        self.warnings.append(f"The column {name!r} is indexed as {new!r}: OpenSearch cannot take it by that name.")
+        return new
+
+
+def _mapping(column: Column) -> dict[str, Any]:
+    if column.type == "TEXT":
+        return {"type": "text", "fields": {"keyword": KEYWORD}} if column.facet else {"type": "text"}
+    if column.inferred and column.type == "LONG" and not column.beyond_double:
+        return {"type": "double"}  # the next run may find a fraction in it
+    return {"type": TYPES[column.type]} if column.type in TYPES else KEYWORD
+
+
+def _leaves(properties: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    for name, mapping in properties.items():
+        if mapping.get("type", "object") in ("object", "nested"):
+            yield from _leaves(mapping.get("properties", {}), f"{prefix}{name}.")
+        else:
+            yield prefix + name, mapping
+
+
+def _parents(name: str) -> list[str]:
+    return [name[: dot.start()] for dot in re.finditer(r"\.", name)]

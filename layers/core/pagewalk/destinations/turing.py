@@ -1,18 +1,21 @@
 """Viglet Turing: Semantic Navigation sites, through the import queue."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 import orjson
 
 from pagewalk.dataset.versions import Version
-from pagewalk.destinations.link import Change, Link, Sink, is_removal
-from pagewalk.errors import CallFailed
-from pagewalk.manifest.destinations import Turing
+from pagewalk.destinations.base import Change, Destination, Sink, is_removal
+from pagewalk.destinations.context import Context, SourceSettings
+from pagewalk.errors import CallFailed, Problem
 from pagewalk.rows.columns import Column
 from pagewalk.rows.values import text_of
+from pagewalk.settings.secrets import Secret
+from pagewalk.settings.urls import PlainUrl
 
 BATCH = 50
 ROLES = {"TITLE": "title", "SUMMARY": "abstract", "BODY": "text"}
@@ -20,13 +23,36 @@ OWN_ATTRIBUTES = ("id", "source_apps", "score", "boost", "_version_")  # it remo
 OUTER_BLANKS = re.compile(r"\A[\x00- ]|[\x00- ]\Z")
 
 
+class Turing(Destination):
+    type: Literal["turing"] = "turing"
+    url: PlainUrl
+    key: Secret
+
+    def open(self, context: Context) -> Sink:
+        return TuringSink(context, self)
+
+    def place(self) -> list[str]:
+        return []
+
+    def problems(self, source: SourceSettings) -> Iterator[Problem]:
+        for key, given in (("turSNSites", source.sites), ("locale", source.locale)):
+            if not given:
+                yield Problem(key, "a Turing destination needs this key, which was not found")
+
+    def resend_if_changed(self, source: SourceSettings) -> object:
+        return set(source.sites), source.locale, source.name
+
+    def targets(self, source: SourceSettings) -> set[object]:
+        return {(self.identity, site.lower(), source.locale) for site in source.sites}
+
+
 class TuringSink(Sink):
-    def __init__(self, link: Link, settings: Turing) -> None:
-        self._link = link
+    def __init__(self, context: Context, settings: Turing) -> None:
+        self._context = context
         self._url = settings.url.rstrip("/") + "/api/sn/import"
-        self._headers = {"Key": link.fill(settings.key), "Content-Type": "application/json"}
-        self._sites = list(link.source.sites)
-        self._locale = link.source.locale or ""
+        self._headers = {"Key": context.fill(settings.key), "Content-Type": "application/json"}
+        self._sites = list(context.source.sites)
+        self._locale = context.source.locale or ""
         self._former: dict[str, list[str]] = {}  # by locale: the sites that are to be emptied of its rows
         self._columns: list[Column] = []
         self._specs: list[dict[str, Any]] = []
@@ -43,10 +69,12 @@ class TuringSink(Sink):
         }
         # Turing ignores the case of a site's name.
         current = {site.lower() for site in self._sites}
-        for locale, sites in (self._link.recall("sites") or {}).items():
+        for locale, sites in (self._context.recall("sites") or {}).items():
             if left := [site for site in sites if locale != self._locale or site.lower() not in current]:
                 self._former[locale] = left
-        self._link.remember("sites", {**self._former, self._locale: self._former.get(self._locale, []) + self._sites})
+        self._context.remember(
+            "sites", {**self._former, self._locale: self._former.get(self._locale, []) + self._sites}
+        )
         self.batch_size = max(BATCH // (1 + len(self._former)), 1)
 
     def send(self, changes: list[Change]) -> dict[str, str]:
@@ -60,19 +88,19 @@ class TuringSink(Sink):
             else:
                 items.append(_item("CREATE", self._sites, self._locale, self._attributes(change), self._specs))
         items.append(_item("COMMIT", self._sites, self._locale, {}))
-        reply = self._link.call("Turing", "POST", self._url, self._headers, orjson.dumps({"turingDocuments": items}))
+        reply = self._context.call("Turing", "POST", self._url, self._headers, orjson.dumps({"turingDocuments": items}))
         if reply is False or (isinstance(reply, dict) and (reply.get("error") or reply.get("errors"))):
-            raise CallFailed(f"Turing did not take the batch: {self._link.redactor.excerpt(orjson.dumps(reply))}")
+            raise CallFailed(f"Turing did not take the batch: {self._context.redactor.excerpt(orjson.dumps(reply))}")
         return {}
 
     def synced(self) -> None:
         self._former = {}
-        self._link.remember("sites", {self._locale: self._sites})
+        self._context.remember("sites", {self._locale: self._sites})
 
     def _identity(self, change: Change) -> dict[str, Any]:
         # Turing trims the id of a document that it adds, but not of one that it deletes.
         document_id = OUTER_BLANKS.sub(lambda blank: quote(blank[0]), change["_id"])
-        return {"id": document_id, "source_apps": self._link.source.name}
+        return {"id": document_id, "source_apps": self._context.source.name}
 
     def _attributes(self, change: Change) -> dict[str, Any]:
         record = change["record"]
@@ -86,10 +114,10 @@ class TuringSink(Sink):
     def _warn_of_losses(self, record: dict[str, Any], identity: dict[str, Any]) -> None:
         for name in OWN_ATTRIBUTES:
             if record.get(name) is not None and str(record[name]) != identity.get(name):
-                self._link.warn(f"The field {name!r} is not sent: Turing has its own use for that name. Rename it.")
+                self._context.warn(f"The field {name!r} is not sent: Turing has its own use for that name. Rename it.")
         for column in self._columns:
             if column.type == "CURRENCY" and any("," not in amount for amount in _texts(record.get(column.name))):
-                self._link.warn(
+                self._context.warn(
                     f"Turing skips the amounts in {column.name!r} that have no currency code, as 19.90,BRL has. "
                     "Make the field a DOUBLE, here and in the site."
                 )

@@ -1,1 +1,1 @@
-"""What users write: manifests, sources, paths and placeholders. No I/O."""
+"""The manifest: its model, its checks, its digest and its JSON Schema. No I/O."""

@@ -6,19 +6,18 @@ from itertools import islice
 from typing import Any
 
 from pagewalk.errors import CallFailed, Problem
-from pagewalk.manifest import graphql, urls
-from pagewalk.manifest.auth import Basic, OAuth2, TokenExchange
-from pagewalk.manifest.credentials import is_credential
+from pagewalk.expressions.paths import steps_of
+from pagewalk.expressions.placeholders import MOVING, placeholders_in, unknown
 from pagewalk.manifest.model import Expand, Field, Manifest
-from pagewalk.manifest.named_values import Named, in_items, named_values
-from pagewalk.manifest.paths import steps_of
-from pagewalk.manifest.placeholders import MOVING, placeholders_in, unknown
-from pagewalk.manifest.problems import MAX_PROBLEMS, quoted
-from pagewalk.manifest.request import Request, pairs_in
-from pagewalk.manifest.routes import origins
+from pagewalk.paging.modes import MODES
+from pagewalk.problems import MAX_PROBLEMS, quoted
+from pagewalk.settings import graphql, urls
+from pagewalk.settings.credentials import is_credential
+from pagewalk.settings.named_values import Named, within
+from pagewalk.settings.request import Request, pairs_in
+from pagewalk.settings.urls import origins
 
 _ONLY_FOR_REQUESTS = ("auth", "incremental", "changes", "forEach")
-_PAGING_KEYS = {"cursorPath": "cursor", "cursorParam": "cursor", "nextPath": "link"}
 
 
 def refusals(manifest: Manifest, unread: Collection[str] = ()) -> list[Problem]:
@@ -43,8 +42,7 @@ def _one_feed(manifest: Manifest) -> Iterator[Problem]:
 def _requests(manifest: Manifest) -> Iterator[tuple[str, Request]]:
     if manifest.request:
         yield "request", manifest.request
-    if isinstance(manifest.auth, TokenExchange):
-        yield "auth.request", manifest.auth.request
+    yield from manifest.auth.requests().items() if manifest.auth else ()
 
 
 def _only_reads(manifest: Manifest) -> Iterator[Problem]:
@@ -91,7 +89,7 @@ def _placeholders_have_values(manifest: Manifest) -> Iterator[Problem]:
     needs = {
         "size": (manifest.paging.size, "paging.size"),
         "item": (manifest.for_each, "forEach"),
-        "token": (isinstance(manifest.auth, TokenExchange | OAuth2), "an auth of the type token"),
+        "token": (manifest.auth and manifest.auth.login_url, "an auth of the type token"),
     }
     for path, value in manifest.templates():
         for name in dict.fromkeys(found.name for found in placeholders_in(value)):
@@ -99,9 +97,7 @@ def _placeholders_have_values(manifest: Manifest) -> Iterator[Problem]:
                 yield Problem(path, f"expected only secrets and the time here, found {{{name}}}")
             elif name in needs and not needs[name][0]:
                 yield Problem(path, f"{{{name}}} needs {needs[name][1]}, which was not found")
-    auth = manifest.auth
-    if isinstance(auth, TokenExchange) and not auth.header and not manifest.uses("token"):
-        yield Problem("auth.header", "expected a header for the token, or {token} in the request, found neither")
+    yield from manifest.auth.problems(manifest.request) if manifest.auth and manifest.request else ()
 
 
 def _known_origins(manifest: Manifest) -> Iterator[Problem]:
@@ -118,17 +114,7 @@ def _known_origins(manifest: Manifest) -> Iterator[Problem]:
 
 
 def _sends_position(manifest: Manifest) -> Iterator[Problem]:
-    paging, mode = manifest.paging, manifest.paging.mode
-    if not manifest.request:
-        return
-    sent = manifest.uses(mode) or (mode == "cursor" and paging.cursor_param)
-    if mode in ("page", "offset", "cursor") and not sent:
-        wanted = "{cursor} in the request, or paging.cursorParam" if mode == "cursor" else f"{{{mode}}} in the request"
-        yield Problem("paging.mode", f"expected {wanted}, found none: every call would fetch the same page")
-    if mode == "cursor" and not paging.cursor_path:
-        yield Problem("paging.cursorPath", "cursor mode needs the path of the next cursor, which was not found")
-    if mode == "offset" and not paging.size and not manifest.uses("size"):
-        yield Problem("paging.size", "offset mode needs the number of records per call, which was not found")
+    yield from manifest.paging.problems(manifest.request) if manifest.request else ()
 
 
 def _fields(level: Manifest | Expand | None, prefix: str = "") -> Iterator[tuple[str, Field]]:
@@ -188,13 +174,12 @@ _RULES: list[tuple[Callable[[Manifest], Iterator[Problem]], tuple[str, ...]]] = 
 
 
 def _paging_warnings(manifest: Manifest) -> Iterator[str]:
-    mode, given = manifest.paging.mode, manifest.paging.model_dump(exclude_none=True)
-    for key, needed in _PAGING_KEYS.items():
-        if key in given and mode != needed:
-            yield f"paging.{key} has no effect, because paging.mode is {mode} and not {needed}."
-    for name in ("page", "offset", "cursor"):
-        if mode == "none" and manifest.uses(name):
-            yield f"The request uses {{{name}}}, but paging.mode is none, so only the first page is fetched."
+    paging = manifest.paging
+    for key in paging.model_dump(exclude_none=True):
+        readers = [mode.model_fields["mode"].default for mode in MODES if key in mode.reads]
+        if readers and key not in paging.reads:
+            yield f"paging.{key} has no effect, because paging.mode is {paging.mode} and not {' or '.join(readers)}."
+    yield from paging.warnings(manifest.request) if manifest.request else ()
     if manifest.for_each and not manifest.uses("item"):
         yield "The request never uses {item}, so forEach makes the same calls for every item."
 
@@ -220,10 +205,9 @@ def _credential_warnings(manifest: Manifest) -> Iterator[str]:
 
 def written_credentials(manifest: Manifest) -> Iterator[str]:
     """Where a credential seems to be written out."""
-    yield from written_among(named_values(manifest))
-    yield from (_place(named) for named in in_items(manifest) if _credentials(named))
-    if isinstance(auth := manifest.auth, Basic):  # with no password, the user's name is the key
-        yield from written_among([Named("auth.username", "header", "" if auth.password else "key", auth.username)])
+    yield from written_among(manifest.named_values())
+    items = within("forEach.values", "body", "", manifest.for_each and manifest.for_each.values)
+    yield from (_place(named) for named in items if _credentials(named))  # these are data, and no templates
     for key, request in _requests(manifest):
         if request.proxy and urls.has_password(request.proxy):
             yield f"The password in {key}.proxy"

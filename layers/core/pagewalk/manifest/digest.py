@@ -8,10 +8,10 @@ import hashlib
 import json
 from typing import Any
 
-from pagewalk.manifest.base import Model
 from pagewalk.manifest.model import Manifest
+from pagewalk.settings.base import Model
 
-# Format 1 counted these keys even at their defaults, so they always will be. Never add to this table.
+# By class name. Format 1 counted these keys even at their defaults, so they always will be. Never add to this table.
 _ALWAYS_COUNTED = {
     "Manifest": "request file auth paging errorPath records record id idReplace fields flatten expand separator "
     "emptyAsNull objectValues joinLists incremental changes forEach",

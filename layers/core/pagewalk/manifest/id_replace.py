@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Self
 import pydantic
 from pydantic import ValidationInfo, field_validator, model_validator
 
-from pagewalk.manifest.base import Model, Word, from_user
-from pagewalk.manifest.problems import quoted
+from pagewalk.problems import quoted
+from pagewalk.settings.base import Model, Word, from_user
 
 if TYPE_CHECKING:
     import regex
@@ -21,7 +21,9 @@ _REFERENCE = re.compile(r"[$\\](?P<number>[0-9])|\$\{(?P<name>\w+)\}|\\(?P<escap
 
 class IdReplace(Model):
     pattern: Annotated[Word, pydantic.Field(max_length=1000)]
+    """A regular expression."""
     replacement: str = pydantic.Field("", alias="with")
+    """The replacement. $1 is the first group."""
 
     def compiled(self) -> "tuple[regex.Pattern[str], str]":
         """The pattern, and the replacement in Python's spelling: Java names a group $1 or ${name}."""

@@ -6,11 +6,17 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
-from pydantic import BeforeValidator, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
-from pagewalk.manifest import dates
-from pagewalk.manifest.auth import Auth, read_auth
-from pagewalk.manifest.base import (
+from pagewalk.auth import AUTH_TYPES
+from pagewalk.auth.base import Auth
+from pagewalk.expressions import dates
+from pagewalk.manifest.id_replace import IdReplace
+from pagewalk.paging.modes import EVERY_MODE, read_paging
+from pagewalk.paging.modes.base import Paging
+from pagewalk.paging.modes.none import NoPaging
+from pagewalk.problems import quoted
+from pagewalk.settings.base import (
     AnyCase,
     DateFormat,
     Duration,
@@ -18,79 +24,63 @@ from pagewalk.manifest.base import (
     Model,
     Name,
     NotSwitch,
-    PagingPath,
     Path,
+    Text,
     Word,
     Zone,
-    as_list,
-    as_text,
+    by_type,
     check_path,
 )
-from pagewalk.manifest.graphql import is_graphql
-from pagewalk.manifest.id_replace import IdReplace
-from pagewalk.manifest.placeholders import placeholders_in
-from pagewalk.manifest.problems import quoted
-from pagewalk.manifest.request import Request
-
-MAX_CONCURRENCY = 32
+from pagewalk.settings.graphql import is_graphql
+from pagewalk.settings.named_values import Named, in_request
+from pagewalk.settings.request import Request
 
 FieldType = Literal["STRING", "TEXT", "INT", "LONG", "FLOAT", "DOUBLE", "BOOL", "DATE", "CURRENCY", "JSON"]
 Role = Literal["TITLE", "SUMMARY", "BODY"]
-Mode = Literal["none", "page", "offset", "cursor", "link"]
-Status = Annotated[int, pydantic.Field(ge=201, le=599), NotSwitch]
 
 
 def _one_or_more(given: Any) -> Any:
     return [check_path(given)] if isinstance(given, str) else given
 
 
-Paths = Annotated[tuple[Path, ...], BeforeValidator(_one_or_more)]
-
-
-class Paging(Model):
-    mode: Annotated[Mode, AnyCase] = "none"
-    start: Limit = pydantic.Field(default_factory=lambda keys: 0 if keys.get("mode") == "offset" else 1)
-    size: Limit = 0
-    max_pages: Limit = 10_000
-    max_records: Limit = 0
-    result_cap: Limit = 0
-    cursor_path: PagingPath | None = None
-    cursor_param: Word | None = None
-    next_path: PagingPath | None = None
-    total_path: PagingPath | None = None
-    has_more_path: PagingPath | None = None
-    end_status: Annotated[tuple[Status, ...], BeforeValidator(as_list)] = ()
-    trust_short_page: bool = False
-    end_on_empty: bool = False
-    trust_end: bool = False
-    resume: bool = False
-    concurrency: Limit = 1
-
-    @field_validator("concurrency")
-    @classmethod
-    def _capped(cls, calls: int) -> int:
-        return min(calls or MAX_CONCURRENCY, MAX_CONCURRENCY)
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_one_or_more, json_schema_input_type=str | list[str])]
+AnyPaging = Annotated[SerializeAsAny[Paging], BeforeValidator(read_paging, json_schema_input_type=EVERY_MODE)]
 
 
 class Budget(Model):
     max_calls_per_run: Limit = 0
+    """The most calls in one run."""
     calls_per_minute: Limit = 0
+    """The pace. Calls are evenly spaced."""
     calls_per_day: Limit = 0
+    """The most calls in a UTC day."""
     calls_per_week: Limit = 0
+    """The most calls from Monday to Sunday, UTC."""
     calls_per_month: Limit = 0
+    """The most calls in a calendar month, UTC."""
     key: Name | None = None
+    """Sources with the same key share their counters, under the strictest limits that any gives."""
 
 
 class Field(Model):
     name: Word
+    """The column's name."""
     path: Path = pydantic.Field(default_factory=lambda keys: keys.get("name", "$"), validate_default=True)
+    """Where the value is in the record; the name by default. @item is the forEach item, @key the record's key."""
     type: Annotated[FieldType, AnyCase] = "STRING"
+    """A value that does not fit is dropped and counted."""
     multi_valued: bool = False
+    """The column holds a list."""
     facet: bool = False
+    """Count the top values, and index the column as a facet."""
     mandatory: bool = False
+    """A record without this value is not published."""
     role: Annotated[Role, AnyCase] | None = None
+    """What the column is to a search index."""
     format: DateFormat | None = None
+    """For a DATE: epoch, epochMillis or a Java pattern."""
     timezone: Zone | None = None
+    """For a DATE: the zone of values that name none. By default, UTC."""
 
     @model_validator(mode="before")
     @classmethod
@@ -117,32 +107,48 @@ class Field(Model):
 
 class Expand(Model):
     path: Path
+    """Path of the list in the record."""
     id: Paths = ()
+    """Path of an item's own id, or a list of paths. By default, its position."""
     fields: tuple[Field, ...] | None = None
+    """The item's columns. Without it they are named PATH.key."""
     expand: "Expand | None" = None
+    """Unnests a list inside each item."""
     keep_empty: bool = True
+    """A parent with no items keeps one row."""
     has_more_path: Path | None = None
+    """Path of a boolean that shows the list to be cut short."""
 
 
 class Flatten(Model):
     depth: Limit = 3
+    """The most parts in a dotted column name."""
     arrays: bool = True
+    """Keep lists as JSON text, or drop them."""
     dates: bool = False
+    """A column of ISO 8601 instants with a zone is a DATE."""
 
 
 class Incremental(Model):
     expiry: Duration
+    """How long a record may go unseen: an ISO 8601 duration such as P7D."""
 
 
 class Changes(Model):
     path: Path
+    """Path of the time of a record's last change."""
     format: DateFormat | None = None
+    """That time's format: epoch, epochMillis or a Java pattern. By default, ISO 8601."""
     timezone: Zone = "UTC"
+    """The zone of times that name none."""
     initial: datetime = dates.EPOCH
+    """Where the first walk and every full walk start, in ISO 8601."""
     lookback: Duration = timedelta(0)
+    """How far before the newest change to ask: an ISO 8601 duration."""
     full_every: Duration | None = None
+    """How often to walk everything and so notice deletions: an ISO 8601 duration."""
 
-    @field_validator("initial", mode="before")
+    @field_validator("initial", mode="before", json_schema_input_type=str)
     @classmethod
     def _instant(cls, given: Any, info: ValidationInfo) -> datetime:
         moment = given if isinstance(given, datetime) else dates.parser(None, info.data.get("timezone", "UTC"))(given)
@@ -158,13 +164,18 @@ class Changes(Model):
 
 class Sweep(Model):
     allow_empty: bool = False
+    """An API that returns nothing may empty the dataset."""
     max_fraction: Annotated[float, pydantic.Field(ge=0, le=1), NotSwitch] = 0.5
+    """Removing more than this share of the rows, and more than 100, waits for a second walk."""
 
 
 class ForEach(Model):
     values: tuple[Any, ...] | None = None
+    """The items, for {item} and {item.PATH}."""
     source: Name | None = None
+    """The source whose records are the items."""
     only_changed: bool = False
+    """Walk only the items added or updated since their last complete walk."""
 
     @model_validator(mode="after")
     def _one_list(self) -> Self:
@@ -179,32 +190,58 @@ class Manifest(Model):
     trust_key: ClassVar[str] = "paging.trustEnd"  # as its author writes it
 
     name: Name
+    """The source's name: printable text of up to 100 characters."""
     description: str = ""
-    version: Annotated[str, BeforeValidator(as_text)] = "1"
+    version: Text = "1"
+    """Your own version number. It has no effect."""
     request: Request | None = None
+    """The call to make. Required unless file is true."""
     file: bool = False
-    auth: Annotated[Auth | None, BeforeValidator(read_auth)] = None
-    paging: Paging = pydantic.Field(default_factory=Paging)
+    """The source is fed by uploaded JSON files, in place of a request."""
+    auth: Annotated[SerializeAsAny[Auth] | None, by_type(*AUTH_TYPES, none=True)] = None
+    """How calls are authenticated."""
+    paging: AnyPaging = pydantic.Field(default_factory=NoPaging)
+    """How to get from one page to the next."""
     budget: Budget = pydantic.Field(default_factory=Budget)
+    """Limits on calls. 0 is no limit."""
     error_path: Path | None = None
+    """Where a 2xx reply reports an error. For GraphQL it is errors by default."""
     records: Path = "$"
+    """Path of the list in a reply. $ is the reply itself."""
     record: Path | None = None
+    """Path of the record inside each item of the list, such as node."""
     columns_path: Path | None = None
+    """Path of the column names, for records that are lists. [0] is a first row of names."""
     exclude: Paths = ()
+    """Paths that are taken out of each record before anything is hashed, shown or stored."""
     id: Paths = ()
+    """Path of a record's id, or a list of paths. Without it, a row is known by its content."""
     id_replace: IdReplace | None = None
+    """A regular expression replacement, applied to the id."""
     fields: tuple[Field, ...] | None = None
+    """The columns. Without it, every key becomes a column and types are inferred."""
     keep_others: bool = False
+    """With fields: every key that no field reads becomes a column too."""
     flatten: Flatten = pydantic.Field(default_factory=Flatten)
+    """How the keys that no field reads become columns."""
     expand: Expand | None = None
+    """Unnests a list into rows that carry their parent's columns."""
     separator: Word = ";"
+    """Joins several values in one CSV cell."""
     empty_as_null: bool = True
+    """Empty text is a missing value."""
     object_values: bool = False
+    """A records, expand or field path that ends on an object yields the object's values."""
     join_lists: bool = False
+    """A single-valued STRING or TEXT field joins a list with the separator."""
     incremental: Incremental | None = None
+    """Never sweep; remove only the records that go unseen for too long."""
     changes: Changes | None = None
+    """Ask only for what changed, through {offset.timestamp}. Needs id."""
     sweep: Sweep = pydantic.Field(default_factory=Sweep)
+    """Guards on removing the rows that a complete walk did not see."""
     for_each: ForEach | None = None
+    """One walk for each value, or for each record of another source."""
 
     @model_validator(mode="before")
     @classmethod
@@ -230,14 +267,14 @@ class Manifest(Model):
         return self.records
 
     def uses(self, name: str) -> bool:
-        """Does the request hold this placeholder, such as "page" or "offset.timestamp"?"""
-        return name in self._placeholder_names
+        return self.request is not None and self.request.uses(name)
 
     def templates(self) -> Iterator[tuple[str, Any]]:
         """Everything in the request and its auth that is filled in, by its key's path."""
         for key, part in (("request", self.request), ("auth", self.auth)):
             yield from ((f"{key}.{path}", value) for path, value in (part.templates() if part else ()))
 
-    @cached_property
-    def _placeholder_names(self) -> set[str]:
-        return {found.name for found in placeholders_in(list(self.request.templates() if self.request else ()))}
+    def named_values(self) -> Iterator[Named]:
+        """Every text that it sends, with the name that it goes under."""
+        yield from in_request("request", self.request) if self.request else ()
+        yield from self.auth.named_values() if self.auth else ()

@@ -1,81 +1,64 @@
-"""The manifest's JSON Schema, for editors: `python -m pagewalk.manifest.schema > manifest.schema.json`.
+"""The manifest's JSON Schema, for editors: `python -m pagewalk.manifest.schema > manifest.schema.json`."""
 
-It starts from the models, which hold one form of each value, and adds the other forms that users may write.
-"""
-
+import ast
+import inspect
 import json
 import re
+from itertools import pairwise
 from typing import Any
 
-from pagewalk.manifest.descriptions import DESCRIPTIONS
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import ModelSchema
+
 from pagewalk.manifest.model import Manifest
+from pagewalk.paging.modes import EVERY_MODE, MODES
+from pagewalk.settings.base import Model
 
 Schema = dict[str, Any]
 
-_TEXT: Schema = {"type": "string"}
-_SCALAR: Schema = {"type": ["string", "number", "boolean"]}
-_VALUE: Schema = {"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR}]}
-_SECRET: Schema = {"type": "string", "pattern": r"^\$?\{secret:[^\s{}]+\}$"}
-_DURATION: Schema = {"type": "string", "pattern": "^[Pp].*[0-9][YMWDHSymwdhs]$"}
-_HEADERS: Schema = {"anyOf": [{"type": "object", "additionalProperties": _SCALAR}, _TEXT]}
-_ID: Schema = {"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]}
-_STATUS: Schema = {"type": "integer", "minimum": 201, "maximum": 599}
-_PARAM: Schema = {"anyOf": [_VALUE, {"$ref": "#/$defs/Param"}]}
 
-_WRITTEN_FORMS: dict[str, Schema] = {
-    "Manifest.id": _ID,
-    "Manifest.exclude": _ID,
-    "Manifest.version": _SCALAR,
-    "Expand.id": _ID,
-    "Request.headers": _HEADERS,
-    "Request.params": {"anyOf": [{"type": "object", "additionalProperties": _PARAM}, _TEXT]},
-    "Request.body": {"type": ["object", "array", "string"]},
-    "Request.timeout": {"type": "number", "minimum": 0},
-    "Param.value": _VALUE,
-    "Paging.endStatus": {"anyOf": [_STATUS, {"type": "array", "items": _STATUS}]},
-    "Basic.username": _SCALAR,
-    "Basic.password": {"anyOf": [_SECRET, {"const": ""}]},
-    "Bearer.token": _SECRET,
-    "ApiKey.value": _SECRET,
-    "OAuth2.clientId": _SCALAR,
-    "OAuth2.clientSecret": _SECRET,
-    "OAuth2.password": _SECRET,
-    "OAuth2.refreshToken": _SECRET,
-    "OAuth2.extraBody": {"type": "object", "additionalProperties": _SCALAR},
-    "OAuth2.extraHeaders": _HEADERS,
-    "Incremental.expiry": _DURATION,
-    "Changes.initial": _TEXT,
-    "Changes.lookback": _DURATION,
-    "Changes.fullEvery": _DURATION,
-}
+class _ForEditors(GenerateJsonSchema):
+    """Adds what every model shares: descriptions, null for a key left out, keywords in any case, and a remark."""
+
+    def model_schema(self, schema: ModelSchema) -> Schema:
+        model, described = super().model_schema(schema), _descriptions(schema["cls"])
+        model.pop("description", None)
+        for key, generated in model["properties"].items():
+            forms = _forms(generated, key in model.get("required", ()))
+            model["properties"][key] = {"description": described.get(key), **forms}
+        model["properties"]["description"] = {"type": "string", "description": "A remark for the reader."}
+        return model
 
 
 def manifest_schema() -> Schema:
-    root = Manifest.model_json_schema()
-    definitions = root.pop("$defs")
-    for name, model in {"Manifest": root, **definitions}.items():
-        model.pop("description", None)
-        required = model.get("required", [])
-        model["properties"] = {
-            key: _property(name, key, schema, key in required) for key, schema in model["properties"].items()
-        } | {"description": {**_TEXT, "description": "A remark for the reader."}}
-    root["properties"]["$schema"] = {**_TEXT, "description": "Where an editor finds this schema."}
+    root = Manifest.model_json_schema(schema_generator=_ForEditors)
+    root["properties"]["$schema"] = {"type": "string", "description": "Where an editor finds this schema."}
     root["properties"]["auth"]["anyOf"].append({"properties": {"type": _any_case({"const": "none"})}, "type": "object"})
     root["properties"]["auth"]["required"] = ["type"]
+    modes = (f"{mode.model_fields['mode'].default}: {mode.__doc__}" for mode in MODES)
+    root["$defs"]["Paging"]["properties"]["mode"]["description"] = " ".join(modes)
     root["anyOf"] = [{"required": ["request"]}, {"required": ["file"]}]
-    draft = "https://json-schema.org/draft/2020-12/schema"
-    return {"$schema": draft, **root, "title": "Pagewalk manifest", "$defs": definitions}
+    return {"$schema": _ForEditors.schema_dialect, **root, "title": "Pagewalk manifest"}
 
 
-def _property(model: str, key: str, generated: Schema, required: bool) -> Schema:
-    if key == "description":
-        return {}
+def _descriptions(model: type[Model]) -> dict[str, str]:
+    """The text under each key. Pydantic can read it too, but would do so at every cold start."""
+    found = {}
+    for parent in reversed(model.__mro__):
+        if issubclass(parent, Model) and parent is not EVERY_MODE:
+            for above, below in pairwise(ast.iter_child_nodes(ast.parse(inspect.getsource(parent)).body[0])):
+                match above, below:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        found[parent.model_fields[name].alias or name] = text
+    return found
+
+
+def _forms(generated: Schema, required: bool) -> Schema:
     default = generated.pop("default", None)
     generated.pop("title", None)
-    written = _WRITTEN_FORMS.get(f"{model}.{key}", generated)
-    forms = [_any_case(form) for form in written.get("anyOf", [written]) if form != {"type": "null"}]
+    forms = [_any_case(form) for form in generated.get("anyOf", [generated]) if form != {"type": "null"}]
     forms += [] if required else [{"type": "null"}]
-    schema = {"description": DESCRIPTIONS[model][key], **(forms[0] if len(forms) == 1 else {"anyOf": forms})}
+    schema = forms[0] if len(forms) == 1 else {"anyOf": forms}
     return schema if default in (None, []) else {**schema, "default": default}
 
 

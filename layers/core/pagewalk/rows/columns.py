@@ -14,7 +14,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from pagewalk.errors import TooLarge
-from pagewalk.manifest.dates import is_instant
+from pagewalk.expressions.dates import is_instant
 from pagewalk.manifest.model import Field, FieldType, Role
 
 MAX_COLUMNS = 1000

@@ -5,8 +5,8 @@ from decimal import Decimal
 from typing import Any
 
 from pagewalk.errors import Refused
+from pagewalk.expressions.paths import spell
 from pagewalk.manifest.model import Manifest
-from pagewalk.manifest.paths import spell
 from pagewalk.rows.columns import MAX_COLUMNS
 
 MAX_KEYS = 3 * MAX_COLUMNS  # objects are keys too, but not columns

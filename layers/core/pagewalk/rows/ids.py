@@ -1,7 +1,6 @@
 """Row ids. An id of several parts is joined by ":", with "%" and ":" escaped, so that two ids never collide."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import xxhash
@@ -58,15 +57,13 @@ def likeness(rows: Sequence[Mapping[Any, Any]]) -> list[int]:
     return found
 
 
-def replace_each(parts: Sequence[str | None], pattern: "regex.Pattern[str]", template: str) -> list[str | None]:
+def replace_each(
+    parts: Sequence[str | None], pattern: "regex.Pattern[str]", template: str, now: Callable[[], float]
+) -> list[str | None]:
     """Applies idReplace to a page of ids. One that ends up empty is no id."""
-    deadline = datetime.now(UTC) + timedelta(seconds=REPLACE_SECONDS, milliseconds=len(parts))
-
-    def left() -> float:
-        return max((deadline - datetime.now(UTC)).total_seconds(), 0.001)
-
+    deadline = now() + REPLACE_SECONDS + len(parts) / 1000
     try:
-        return [part and (pattern.sub(template, part, timeout=left()) or None) for part in parts]
+        return [part and (pattern.sub(template, part, timeout=max(deadline - now(), 0.001)) or None) for part in parts]
     except (TimeoutError, MemoryError):
         raise TooLarge(
             f"idReplace.pattern took more than {REPLACE_SECONDS} seconds over one page of ids. "

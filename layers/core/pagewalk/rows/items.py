@@ -5,8 +5,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pagewalk.errors import CallFailed
+from pagewalk.expressions.paths import compile_path, exists, keys_at, read_each, remove, spell
 from pagewalk.manifest.model import Manifest
-from pagewalk.manifest.paths import compile_path, exists, keys_at, read_each, remove, spell
 from pagewalk.rows.columns import MAX_COLUMNS
 from pagewalk.rows.values import text_of
 

@@ -5,22 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pagewalk.manifest import dates
-from pagewalk.manifest.flags import read_flag
+from pagewalk.expressions import dates
+from pagewalk.expressions.flags import read_flag
+from pagewalk.expressions.paths import compile_path, keys_of, read_each, steps_of
 from pagewalk.manifest.model import Manifest
-from pagewalk.manifest.paths import compile_path, keys_of, read_each, steps_of
 from pagewalk.rows import ids
 from pagewalk.rows.columns import Column, Columns
+from pagewalk.rows.entries import Cells, Entry, KeptRow, Row, RowlessRecord
 from pagewalk.rows.items import Records, items_at
-from pagewalk.rows.shape import Mapped, Shape, Values
+from pagewalk.rows.shape import Mapped, Shape
 from pagewalk.rows.tally import Coverage, Tally
 from pagewalk.rows.values import canonical
-
-# (the record's key, the row's _id, its values by stored name, whether these are all of the record's rows).
-# A row without values keeps what it had; with no _id either, it speaks only for the record.
-Row = tuple[str, str | None, Values | None, bool]
-# Takes all the rows of a slice of records, in which no key comes twice. They may be far more than memory holds.
-Stage = Callable[[Iterable[Row]], object]
 
 
 def count_occurrences() -> Callable[[int], int]:
@@ -47,8 +42,14 @@ class Scope:
 class Mapper:
     """Not thread-safe: inferred columns grow with each page."""
 
-    def __init__(self, manifest: Manifest, columns: Iterable[Column] = (), coverage: Coverage | None = None) -> None:
-        self._manifest = manifest
+    def __init__(
+        self,
+        manifest: Manifest,
+        now: Callable[[], float],
+        columns: Iterable[Column] = (),
+        coverage: Coverage | None = None,
+    ) -> None:
+        self._manifest, self._now = manifest, now
         self._shape = Shape(manifest, manifest)
         self.coverage = coverage or Coverage()
         declared = [Column.declared(each) for level in self._shape.levels() for each in level.fields]
@@ -68,16 +69,18 @@ class Mapper:
     def columns(self) -> list[Column]:
         return list(self._columns.by_name.values())
 
-    def map(self, records: Records, scope: Scope, stage: Stage) -> Tally:
-        """Raises TooLarge for too many columns, or an idReplace pattern that takes too long."""
-        tally, size = Tally(), self._shape.slice
+    def map(self, records: Records, scope: Scope, tally: Tally) -> Iterator[Iterable[Entry]]:
+        """A slice of the records at a time, in which no key comes twice. Its rows may be far more than memory holds.
+
+        The tally is filled as they are read. Raises TooLarge for too many columns, or an idReplace that takes too long.
+        """
+        size = self._shape.slice
         for start in range(0, len(records.values), size):
-            stage(self._rows(records.part(start, start + size).present(), scope, tally))
+            yield self._rows(records.part(start, start + size).present(), scope, tally)
         tally.idless = len(records.values) - len(tally.keys)
         tally.skipped += len(records.values) - tally.usable
-        return tally
 
-    def _rows(self, records: Records, scope: Scope, tally: Tally) -> Iterable[Row]:
+    def _rows(self, records: Records, scope: Scope, tally: Tally) -> Iterable[Entry]:
         mapped = self._shape.values(records, scope.item, self._taken, self._columns)
         values = mapped.rows
         if scope.file is not None:
@@ -89,7 +92,7 @@ class Mapper:
         usable = self._usable(keys, values)
         tally.usable += len(usable)
         self._note_newest((records.values[at] for _, at in usable), tally)
-        if not (self._shape.id or tally.likeness) and self._manifest.paging.mode != "none":
+        if not (self._shape.id or tally.likeness) and self._manifest.paging.is_paged:
             pairs = zip(records.values[: ids.LIKENESS_ROWS], values, strict=False)
             tally.likeness = ids.likeness(
                 [dict(enumerate(cells)) if type(cells) is list else row for cells, row in pairs]
@@ -98,31 +101,31 @@ class Mapper:
         latest = dict(usable)
         if len(latest) < len(usable):
             tally.duplicates += _duplicates(usable, records.values if self._shape.inner else values)
-        skipped: list[Row] = []
+        skipped = []
         if len(usable) < len(keys):
-            skipped = [(key, None, None, False) for key in dict.fromkeys(keys) if key and key not in latest]
+            skipped = [RowlessRecord(key, whole=False) for key in dict.fromkeys(keys) if key and key not in latest]
         if not self._shape.inner:
-            return self._stored([(key, key, values[at], True) for key, at in latest.items()], tally) + skipped
+            return [*self._stored([Row(key, key, values[at]) for key, at in latest.items()], tally), *skipped]
 
-        def expanded() -> Iterator[Row]:
+        def expanded() -> Iterator[Entry]:
             for key, at in latest.items():
                 yield from self._expanded(key, records.values[at], values[at], scope, tally)
             yield from skipped
 
         return expanded()
 
-    def _keys(self, records: Records, values: list[Values], scope: Scope) -> list[str | None]:
+    def _keys(self, records: Records, values: list[Cells], scope: Scope) -> list[str | None]:
         parts: list[list[str | None]]
         if self._shape.id:
             parts = [ids.id_parts(self._shape.read(path, records, scope.item)) for path in self._shape.id]
-            parts = [ids.replace_each(part, *self._replace) for part in parts] if self._replace else parts
+            parts = [ids.replace_each(part, *self._replace, self._now) for part in parts] if self._replace else parts
         else:
             parts = [[f"{content:016x}-{scope.occurrence(content)}" for content in map(ids.content_hash, values)]]
         if len(parts) == 1 and not scope.prefix and not self._shape.inner:
             return parts[0]
         return [ids.join((*scope.prefix, *own)) if all(own) else None for own in zip(*parts, strict=True)]
 
-    def _usable(self, keys: list[str | None], values: list[Values]) -> list[tuple[str, int]]:
+    def _usable(self, keys: list[str | None], values: list[Cells]) -> list[tuple[str, int]]:
         """The key and position of each record that has its id and mandatory fields."""
         lacking = {at for name in self._shape.mandatory for at, row in enumerate(values) if row[name] is None}
         return [(key, at) for at, key in enumerate(keys) if key and at not in lacking]
@@ -145,21 +148,24 @@ class Mapper:
             tally.warn(f"Some records have no readable time at {changes.path!r}; check it and changes.format.")
         tally.newest = max(filter(None, [tally.newest, *moments]), default=None)
 
-    def _expanded(self, key: str, record: Any, values: Values, scope: Scope, tally: Tally) -> Iterator[Row]:
+    def _expanded(self, key: str, record: Any, values: Cells, scope: Scope, tally: Tally) -> Iterator[Entry]:
         """One row at a time, since each repeats its parent's values."""
         cut_short = set(self._cut_lists(self._shape, record))
         for path in cut_short:
             tally.cut_short = True
             tally.warn(f"The API cut the list {path!r} short in some records; ask it for more items.")
-        row_id = None
-        for row_id, row in self._descend(self._shape, key, record, values, scope, tally):
-            yield from self._stored([(key, row_id, row, not cut_short)], tally)
+        row_id, whole = None, not cut_short
+        for row_id, cells in self._descend(self._shape, key, record, values, scope, tally):
+            if cells is None:
+                yield KeptRow(key, row_id, whole)
+            else:
+                yield from self._stored([Row(key, row_id, cells, whole)], tally)
         if row_id is None:
-            yield key, None, None, not cut_short
+            yield RowlessRecord(key, whole)
 
     def _descend(
-        self, shape: Shape, row_id: str, node: Any, row: Values | None, scope: Scope, tally: Tally
-    ) -> Iterator[tuple[str, Values | None]]:
+        self, shape: Shape, row_id: str, node: Any, row: Cells | None, scope: Scope, tally: Tally
+    ) -> Iterator[tuple[str, Cells | None]]:
         if not shape.inner:
             yield row_id, row
             return
@@ -198,17 +204,14 @@ class Mapper:
         """Gives the values their stored names. Inferred ones are sorted and lose their nulls, to compare equal."""
         stored = self._columns.stored
         if self._inferring:
-            tally.warn(*self._columns.infer(row for _, _, row, _ in rows if row))
-            return [
-                (key, row_id, row and {stored[name]: row[name] for name in sorted(row) if row[name] is not None}, whole)
-                for key, row_id, row, whole in rows
-            ]
-        if not self._renamed:
-            return rows
-        return [
-            (key, row_id, row and {stored[name]: value for name, value in row.items()}, whole)
-            for key, row_id, row, whole in rows
-        ]
+            tally.warn(*self._columns.infer(row.cells for row in rows))
+            for row in rows:
+                cells = row.cells
+                row.cells = {stored[name]: cells[name] for name in sorted(cells) if cells[name] is not None}
+        elif self._renamed:
+            for row in rows:
+                row.cells = {stored[name]: value for name, value in row.cells.items()}
+        return rows
 
 
 def _is_excluded(column: str, manifest: Manifest) -> bool:

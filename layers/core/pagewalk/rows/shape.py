@@ -5,10 +5,11 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, NamedTuple
 
+from pagewalk.expressions.numbers import holds
+from pagewalk.expressions.paths import compile_path, exists, keys_of, read_each, states, without, without_key
 from pagewalk.manifest.model import Expand, Field, Flatten, Manifest
-from pagewalk.manifest.numbers import holds
-from pagewalk.manifest.paths import compile_path, exists, keys_of, read_each, states, without, without_key
 from pagewalk.rows.columns import Columns
+from pagewalk.rows.entries import Cells
 from pagewalk.rows.flatten import flatten, objects_in
 from pagewalk.rows.items import Records
 from pagewalk.rows.tally import Coverage
@@ -17,8 +18,6 @@ from pagewalk.rows.values import Converter, not_finite
 SLICE = 5000  # records that are mapped at once
 SLICE_CELLS = 1_000_000
 KEYS_NOTED = 40
-
-Values = dict[str, Any]
 
 
 class Misfit(NamedTuple):
@@ -30,7 +29,7 @@ class Misfit(NamedTuple):
 
 
 class Mapped(NamedTuple):
-    rows: list[Values]
+    rows: list[Cells]
     misfits: list[Misfit]
     warnings: list[str]
 
@@ -75,7 +74,7 @@ class Shape:
         )
         return Mapped(rows, declared.misfits + others.misfits, others.warnings)
 
-    def note(self, coverage: Coverage, records: list[Any], rows: list[Values]) -> None:
+    def note(self, coverage: Coverage, records: list[Any], rows: list[Cells]) -> None:
         """Adds what these records have. Each path is looked for only until it is found."""
         if records and self.depth not in coverage.keys:
             names = dict.fromkeys(name[:80] for record in records[:10] for name in flatten(record, Flatten(depth=2)))

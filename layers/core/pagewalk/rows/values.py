@@ -11,9 +11,9 @@ from typing import Any
 
 import orjson
 
-from pagewalk.manifest import dates
+from pagewalk.expressions import dates
+from pagewalk.expressions.numbers import holds
 from pagewalk.manifest.model import Field, Manifest
-from pagewalk.manifest.numbers import holds
 from pagewalk.rows.columns import EXACT_IN_DOUBLE, LONG_RANGE
 
 _WHOLE = {"INT": range(-(2**31), 2**31), "LONG": LONG_RANGE}

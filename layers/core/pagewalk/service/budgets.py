@@ -8,69 +8,72 @@ import json
 from contextlib import suppress
 
 from pagewalk.backends.ports import Backend, Table, Write
+from pagewalk.budget import counters, key_limits
+from pagewalk.budget.windows import is_counted, together
 from pagewalk.errors import NotFound
-from pagewalk.harvest import key_limits, meter, sources
-from pagewalk.harvest.sources import Stored
 from pagewalk.manifest.model import Budget
-from pagewalk.manifest.source import Source
-from pagewalk.manifest.urls import origin_of_template
-from pagewalk.walk.budget import is_counted, together
+from pagewalk.settings.urls import origin_of_template
+from pagewalk.sources import registry
+from pagewalk.sources.registry import SavedSource
+from pagewalk.sources.source import Source
 
 NAMELESS = "preview"  # what the console calls a source that has no name yet
 
 
-def for_preview(table: Table, source: Source, stored: Stored | None) -> tuple[Budget, str]:
+def for_preview(table: Table, source: Source, stored: SavedSource | None) -> tuple[Budget, str]:
     """The budget that a preview is under, and the name of its counters. `stored` is the source that it changes."""
     with suppress(NotFound):
-        stored = stored or sources.named(table, source.name)
+        stored = stored or registry.named(table, source.name)
     if stored and _host(stored.source) == _host(source):
         saved, drafted = stored.source.budget, source.budget
         budget = drafted.model_copy(update={"key": drafted.key or saved.key}) if is_counted(drafted) else saved
         return budget, stored.meter
-    return source.budget, sources.meter_of(table, _place(source.name, source))
+    return source.budget, registry.meter_of(table, _place(source.name, source))
 
 
-def writes(backend: Backend, before: Stored | None, after: Stored | None) -> list[Write]:
+def writes(backend: Backend, before: SavedSource | None, after: SavedSource | None) -> list[Write]:
     """To go in the transaction that saves a source, or deletes it if there is no `after`."""
     changes = key_limits.writes(backend.table, _budget(before), _budget(after))
     if before and not after and is_counted(before.source.budget):  # its calls still count in a preview of it
-        changes.append(Write(sources.METERS, _place(before.source.name, before.source), json.dumps(before.meter)))
+        changes.append(Write(registry.METERS, _place(before.source.name, before.source), json.dumps(before.meter)))
     return [*changes, *_take_over_counts(backend, before, after)] if after else changes
 
 
-def after_change(backend: Backend, before: Stored | None, after: Stored | None) -> None:
+def after_change(backend: Backend, before: SavedSource | None, after: SavedSource | None) -> None:
     """Runs under way meet the new limits at their next call."""
     old, new = _budget(before), _budget(after)
-    if before and (old != new or meter.read(backend.table, meter.group_of(old.key, before.meter))[1]):
+    if before and (old != new or counters.read(backend.table, counters.group_of(old.key, before.meter))[1]):
         # The change may be a new credential or plan, of which the API's earlier word says nothing.
-        meter.notify(backend, before, reopen=after is not None)
+        counters.notify(backend, before, reopen=after is not None)
     if after and new.key and new.key != old.key:
-        meter.notify(backend, after)
+        counters.notify(backend, after)
 
 
-def _budget(stored: Stored | None) -> Budget:
+def _budget(stored: SavedSource | None) -> Budget:
     return stored.source.budget if stored else Budget()
 
 
-def _take_over_counts(backend: Backend, before: Stored | None, after: Stored) -> list[Write]:
+def _take_over_counts(backend: Backend, before: SavedSource | None, after: SavedSource) -> list[Write]:
     """Calls that were made before the source came to draw on these counters: by previews, and before it had a key."""
     source, table = after.source, backend.table
     earlier, changes = [], []
     if before and source.budget.key and not before.source.budget.key:
-        earlier.append(meter.read(table, meter.group_of(None, before.meter))[0])  # they stay too: the key may go again
+        earlier.append(
+            counters.read(table, counters.group_of(None, before.meter))[0]
+        )  # they stay too: the key may go again
     if not (before and _host(before.source) == _host(source)):
-        for group in {meter.group_of(None, _place(name, source)) for name in (source.name, NAMELESS)}:
-            counts, revision = meter.read(table, group)
+        for group in {counters.group_of(None, _place(name, source)) for name in (source.name, NAMELESS)}:
+            counts, revision = counters.read(table, group)
             if revision:
                 earlier.append(counts)
-                changes.append(Write(group, meter.KEY, None, expect=revision))
+                changes.append(Write(group, counters.KEY, None, expect=revision))
     if not earlier:
         return []
-    own = meter.group_of(source.budget.key, after.meter)
-    total, revision = meter.read(table, own)
+    own = counters.group_of(source.budget.key, after.meter)
+    total, revision = counters.read(table, own)
     for counts in earlier:
         total = together(total, counts, backend.clock.now())
-    return [*changes, meter.write(own, total, revision)]
+    return [*changes, counters.write(own, total, revision)]
 
 
 def _place(name: str, source: Source) -> str:

@@ -11,13 +11,13 @@ from typing import Any, Protocol
 from urllib.parse import quote, unquote
 from uuid import uuid4
 
+from pagewalk.backends.lease import SKEW
 from pagewalk.backends.ports import Backend, Stale, Write
 from pagewalk.errors import Conflict, PagewalkError, Refused
-from pagewalk.harvest import sources
-from pagewalk.harvest.lease import SKEW
-from pagewalk.harvest.upload import MAX_FILE, upload
-from pagewalk.manifest.dates import iso
+from pagewalk.expressions.dates import iso
+from pagewalk.run.upload import MAX_FILE, upload
 from pagewalk.service import provisioning
+from pagewalk.sources import registry
 
 PROVISIONING = "provisioning/"
 FILES = "files/"
@@ -28,7 +28,7 @@ UPLOAD_FOLDER = re.compile(r"\Aupload-[0-9a-f]{32}/")
 Outcome = dict[str, Any]
 
 
-class Tray(Protocol):
+class InboxReader(Protocol):
     """The inbox, from the side that empties it."""
 
     def versions(self, key: str) -> dict[str, int]:
@@ -46,7 +46,7 @@ def upload_key(source: str, filename: str) -> str:
     return f"{FILES}{quote(source, safe='')}/upload-{uuid4().hex}/{filename}"
 
 
-def receive(backend: Backend, tray: Tray, key: str, deadline: float) -> Outcome | None:
+def receive(backend: Backend, tray: InboxReader, key: str, deadline: float) -> Outcome | None:
     """The last outcome written, or None if nothing was waiting. Raises Conflict if the source stays busy."""
     if key.endswith("/") or not key.startswith((PROVISIONING, FILES)):  # the S3 console makes keys for folders
         return None
@@ -62,7 +62,7 @@ def receive(backend: Backend, tray: Tray, key: str, deadline: float) -> Outcome 
             backend.clock.sleep(0.5 + random())
 
 
-def _take_provisioning(backend: Backend, tray: Tray, key: str, deadline: float) -> Outcome | None:
+def _take_provisioning(backend: Backend, tray: InboxReader, key: str, deadline: float) -> Outcome | None:
     """Each version is imported in turn, and none stays, since it may carry secrets."""
 
     def load(version: str, size: int) -> Outcome:
@@ -76,7 +76,7 @@ def _take_provisioning(backend: Backend, tray: Tray, key: str, deadline: float) 
     return outcome
 
 
-def _take_data(backend: Backend, tray: Tray, key: str, deadline: float) -> Outcome | None:
+def _take_data(backend: Backend, tray: InboxReader, key: str, deadline: float) -> Outcome | None:
     """Only the newest version counts, as it would replace the others' rows. A refused file stays, to be mended."""
     if not (versions := tray.versions(key)):
         return None
@@ -101,7 +101,7 @@ def _addressee(backend: Backend, key: str) -> tuple[str, str]:
     # The REST API always quotes the source's name; a person does so only if it holds a slash.
     spellings = [unquote(folder)] if UPLOAD_FOLDER.match(name) else [folder, unquote(folder)]
     for spelling in spellings:
-        if source_id := sources.id_of(backend.table, spelling):
+        if source_id := registry.id_of(backend.table, spelling):
             return source_id, UPLOAD_FOLDER.sub("", name)
     raise Refused(f"There is no source named {folder!r}. Create it, then put the file again.")
 
@@ -111,7 +111,7 @@ def _check_size(size: int, limit: int) -> None:
         raise Refused(f"The file is {size:,} bytes, over the limit of {limit // 2**20} MB. Split it.")
 
 
-def _answer(backend: Backend, tray: Tray, key: str, load: Callable[[], Outcome]) -> Outcome:
+def _answer(backend: Backend, tray: InboxReader, key: str, load: Callable[[], Outcome]) -> Outcome:
     try:
         outcome = {"ok": True, **load()}
     except Conflict:

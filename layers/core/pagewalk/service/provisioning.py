@@ -7,12 +7,13 @@ from typing_extensions import TypedDict
 
 from pagewalk.backends.ports import Backend
 from pagewalk.errors import Problem, Refused
-from pagewalk.harvest import sources
+from pagewalk.expressions.json5 import parse
 from pagewalk.manifest import checks
-from pagewalk.manifest.loading import parse, read_sources
-from pagewalk.manifest.named_values import in_url
-from pagewalk.manifest.source import Draft, Source
-from pagewalk.service import links, saving, secrets
+from pagewalk.service import parents, saving, secrets
+from pagewalk.settings.named_values import in_url
+from pagewalk.sources import registry
+from pagewalk.sources.loading import read_sources
+from pagewalk.sources.source import Source, UnsavedSource
 
 MAX_BYTES = 32 * 2**20
 
@@ -25,18 +26,20 @@ class Imported(TypedDict):
 
 def import_file(backend: Backend, data: bytes) -> list[Imported]:
     """Checks every entry before it saves any. Saving one that is already so changes nothing, so it can be repeated."""
-    drafts = {draft.source.name: draft for draft in read_sources(parse(data, "The provisioning file", MAX_BYTES))}
-    find = links.finder(backend.table, {name: draft.source for name, draft in drafts.items()})
-    if problems := [found for at, draft in enumerate(drafts.values()) for found in _problems(backend, at, draft, find)]:
+    given = {unsaved.source.name: unsaved for unsaved in read_sources(parse(data, "The provisioning file", MAX_BYTES))}
+    find = parents.finder(backend.table, {name: unsaved.source for name, unsaved in given.items()})
+    if problems := [
+        found for at, unsaved in enumerate(given.values()) for found in _problems(backend, at, unsaved, find)
+    ]:
         raise Refused(problems)
-    order = links.parents_first(list(drafts), find)
-    saved = {name: saving.put(backend, drafts[name]) for name in order if name in drafts}
-    return [Imported(name=name, id=saved[name].stored.id, outcome=saved[name].outcome) for name in drafts]
+    order = parents.parents_first(list(given), find)
+    saved = {name: saving.put(backend, given[name]) for name in order if name in given}
+    return [Imported(name=name, id=saved[name].stored.id, outcome=saved[name].outcome) for name in given]
 
 
 def export(backend: Backend) -> list[dict[str, Any]]:
     """Every source by name, with no ids and no secrets, and its manifest as an object."""
-    found = sorted((stored.source for stored in sources.every(backend.table)), key=lambda source: source.name)
+    found = sorted((stored.source for stored in registry.every(backend.table)), key=lambda source: source.name)
     return [source.model_dump(mode="json") | {"jsonApiManifest": source.manifest_object} for source in found]
 
 
@@ -58,16 +61,16 @@ def _holds_a_credential(entry: dict[str, Any]) -> bool:
         manifest = source.manifest
     except ValidationError:  # a newer release saved it, which must not stop the export
         return False
-    urls = [url for destination in source.destinations if (url := getattr(destination, "url", None))]
+    urls = [url for destination in source.destinations for url in destination.urls()]
     in_destinations = checks.written_among(named for url in urls for named in in_url("url", url))
     return any(checks.written_credentials(manifest)) or any(in_destinations)
 
 
-def _problems(backend: Backend, index: int, draft: Draft, find: links.Find) -> list[Problem]:
-    name = draft.source.name
+def _problems(backend: Backend, index: int, unsaved: UnsavedSource, find: parents.Find) -> list[Problem]:
+    name = unsaved.source.name
     try:
-        secrets.merge(backend, draft, saving.find(backend.table, name))
-        links.check_after(draft.source, find)
+        secrets.merge(backend, unsaved, registry.find(backend.table, name))
+        parents.check_after(unsaved.source, find)
     except Refused as refusal:
         return [
             Problem(f"[{index}].{path}".rstrip("."), f"{text} (in the source {name!r})")

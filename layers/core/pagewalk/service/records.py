@@ -11,7 +11,8 @@ from pagewalk.dataset import read, versions
 from pagewalk.dataset.read import Record
 from pagewalk.dataset.versions import Version
 from pagewalk.errors import Problem, Refused
-from pagewalk.harvest import runs, state
+from pagewalk.service import runs
+from pagewalk.sources import state
 
 # Lambda escapes a reply's body once more, which can double it, and allows 6 MB.
 PAGE_BYTES = 2 * 2**20

@@ -5,37 +5,39 @@ from dataclasses import dataclass
 
 from pagewalk.backends.ports import Backend
 from pagewalk.errors import Problem, Refused
-from pagewalk.harvest.sources import Stored
-from pagewalk.manifest.catalog import AUTH_HEADER_SECRET
-from pagewalk.manifest.loading import check_secrets, read_secrets, secret_routes
-from pagewalk.manifest.source import Draft, Source
-from pagewalk.manifest.urls import origin_of_template
+from pagewalk.importers.catalog import AUTH_HEADER_SECRET
+from pagewalk.settings.secrets import read_secrets
+from pagewalk.settings.urls import origin_of_template
+from pagewalk.sources.loading import check_secrets
+from pagewalk.sources.registry import SavedSource
+from pagewalk.sources.routes import secret_routes
+from pagewalk.sources.source import Source, UnsavedSource
 
 
 @dataclass(frozen=True, repr=False)  # a repr would show secrets
 class Merged:
-    source: Source  # with the stored secretsArn, if the draft omits it and still needs it
+    source: Source  # with the stored secretsArn, if the save omits it and still needs it
     before: dict[str, str]  # what is stored now
     own: dict[str, str]  # what is to be stored
     external: dict[str, str]  # what secretsArn holds
     routes: dict[str, list[str]]  # where each may go from now on
 
 
-def merge(backend: Backend, draft: Draft, stored: Stored | None, forget: Collection[str] = ()) -> Merged:
-    """Raises Refused if a secret is missing, or if one that the draft does not give would go somewhere new."""
-    source = draft.source
+def merge(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None, forget: Collection[str] = ()) -> Merged:
+    """Raises Refused if a secret is missing, or if one that is not given again would go somewhere new."""
+    source = unsaved.source
     before = backend.secrets.get(stored.id, stored.secret_version) if stored and stored.secret_version else {}
-    kept = {name: value for name, value in before.items() if name not in forget and name not in draft.secrets}
+    kept = {name: value for name, value in before.items() if name not in forget and name not in unsaved.secrets}
     old_arn, allowed = (stored.source.secrets_arn, stored.secret_routes) if stored else (None, {})
-    if old_arn and not source.secrets_arn and source.needed_secrets() - {*kept, *draft.secrets}:
+    if old_arn and not source.secrets_arn and source.needed_secrets() - {*kept, *unsaved.secrets}:
         source = source.model_copy(update={"secrets_arn": old_arn})
     external = backend.secrets.external(source.secrets_arn) if source.secrets_arn else {}
     if source.secrets_arn == old_arn:
-        inherited = {*kept, *(name for name in external if name in allowed and name not in draft.secrets)}
+        inherited = {*kept, *(name for name in external if name in allowed and name not in unsaved.secrets)}
     else:  # naming another secret gives its values anew
         kept = {name: value for name, value in kept.items() if name not in external}
         inherited = set(kept)
-    own = read_secrets(kept | draft.secrets)  # together they may be past the limit
+    own = read_secrets(kept | unsaved.secrets)  # together they may be past the limit
     check_secrets(source, {*own, *external})
 
     used = secret_routes(source)
@@ -44,13 +46,13 @@ def merge(backend: Backend, draft: Draft, stored: Stored | None, forget: Collect
         raise Refused(problems)
     # A secret that is not in use keeps its bounds, or else waits for the API that it was given with.
     api = [origin_of_template(source.manifest.request.url)] if source.manifest.request else []
-    idle = dict.fromkeys(draft.secrets, api) | {name: allowed.get(name, []) for name in inherited}
+    idle = dict.fromkeys(unsaved.secrets, api) | {name: allowed.get(name, []) for name in inherited}
     return Merged(source, before, own, external, idle | {name: sorted(routes) for name, routes in used.items()})
 
 
-def usable(backend: Backend, draft: Draft, stored: Stored | None) -> dict[str, str]:
-    """The values that a draft may be tried with."""
-    merged = merge(backend, draft, stored)
+def usable(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None) -> dict[str, str]:
+    """The values that an unsaved source may be tried with."""
+    merged = merge(backend, unsaved, stored)
     return merged.external | merged.own
 
 

@@ -6,12 +6,13 @@ from typing import Any, cast
 from typing_extensions import TypedDict
 
 from pagewalk.backends.ports import Backend
+from pagewalk.budget import meter
 from pagewalk.errors import Unreadable
-from pagewalk.harvest import meter, sources, state
-from pagewalk.harvest.report import Report
-from pagewalk.harvest.sources import Stored
-from pagewalk.harvest.state import State
-from pagewalk.manifest.dates import iso
+from pagewalk.expressions.dates import iso
+from pagewalk.sources import registry, state
+from pagewalk.sources.registry import SavedSource
+from pagewalk.sources.report import Report
+from pagewalk.sources.state import State
 
 Json = dict[str, Any]
 
@@ -64,7 +65,7 @@ class SourceView(TypedDict):
     status: Status
 
 
-def view(backend: Backend, stored: Stored) -> SourceView:
+def view(backend: Backend, stored: SavedSource) -> SourceView:
     try:
         return _view(backend, stored, state.load(backend.table, stored.id))
     except Unreadable as error:
@@ -73,7 +74,7 @@ def view(backend: Backend, stored: Stored) -> SourceView:
 
 def every(backend: Backend) -> list[SourceView]:
     """By name."""
-    found = sorted(sources.every(backend.table), key=lambda stored: stored.source.name)
+    found = sorted(registry.every(backend.table), key=lambda stored: stored.source.name)
     readable, errors = state.from_items(backend.table.list(state.GROUP))
     states = {each.id: each for each in readable} | {key: State(id=key, name="") for key in errors}
     present = [stored for stored in found if stored.id in states]
@@ -82,11 +83,11 @@ def every(backend: Backend) -> list[SourceView]:
         return list(pool.map(lambda stored: _view(backend, stored, states[stored.id], errors.get(stored.id)), present))
 
 
-def budget(backend: Backend, stored: Stored) -> Budget:
-    return cast(Budget, meter.usage(backend, stored))
+def budget(backend: Backend, stored: SavedSource) -> Budget:
+    return cast(Budget, meter.of(backend, stored).usage())
 
 
-def _view(backend: Backend, stored: Stored, current: State, error: str | None = None) -> SourceView:
+def _view(backend: Backend, stored: SavedSource, current: State, error: str | None = None) -> SourceView:
     source = stored.source
     status = Status(
         records=current.head.records,

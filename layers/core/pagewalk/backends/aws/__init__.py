@@ -14,8 +14,8 @@ from pagewalk.backends.aws.signals import QueueSignals
 from pagewalk.backends.aws.table import DynamoTable
 from pagewalk.backends.aws.workers import LambdaWorkers
 from pagewalk.backends.ports import Backend
-from pagewalk.client.clock import Clock
-from pagewalk.client.http import Http
+from pagewalk.clock import Clock
+from pagewalk.http.transport import Http
 
 __all__ = ["Settings", "open_backend"]
 
@@ -44,5 +44,6 @@ def open_backend(
         inbox=S3Inbox(clients, settings.inbox_bucket),
         aws=lambda: clients.session,
         glue_database=settings.glue_database,
-        kind="aws",
+        has_queue=True,
+        preview_seconds=22,  # API Gateway hangs up after 29
     )

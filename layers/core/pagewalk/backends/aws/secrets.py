@@ -11,9 +11,9 @@ from contextlib import suppress
 from botocore.exceptions import ClientError
 
 from pagewalk.backends.aws.clients import Clients
-from pagewalk.client.clock import Clock
+from pagewalk.clock import Clock
 from pagewalk.errors import Conflict, PagewalkError, Problem, Refused
-from pagewalk.manifest.loading import read_secrets
+from pagewalk.settings.secrets import read_secrets
 
 MAX_BYTES = 65536
 WAITS = (0.1, 0.4, 1.5)  # for a new secret or version to become visible

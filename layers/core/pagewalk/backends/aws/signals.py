@@ -11,7 +11,7 @@ from pagewalk.backends.aws import telemetry
 from pagewalk.backends.aws.clients import Clients
 from pagewalk.backends.aws.settings import Settings
 from pagewalk.backends.ports import Nudge
-from pagewalk.client.clock import Clock
+from pagewalk.clock import Clock
 
 if TYPE_CHECKING:
     from mypy_boto3_sqs.type_defs import SendMessageBatchRequestEntryTypeDef as Entry
@@ -29,8 +29,8 @@ class QueueSignals:
 
     def nudge(self, nudges: Sequence[Nudge]) -> None:
         """A nudge that cannot be sent is logged and counted, and fails nothing: the next tick sends it again."""
-        harvests = [nudge for nudge in nudges if nudge.destination is None]
-        deliveries = [nudge for nudge in nudges if nudge.destination is not None]
+        harvests = [nudge for nudge in nudges if not (nudge.destination or nudge.export)]
+        deliveries = [nudge for nudge in nudges if nudge.destination or nudge.export]
         lost = 0
         for queue, queued in ((self._settings.harvest_queue, harvests), (self._settings.deliver_queue, deliveries)):
             for start in range(0, len(queued), BATCH):

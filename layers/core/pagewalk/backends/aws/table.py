@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 
 from pagewalk.backends.aws.clients import Clients
 from pagewalk.backends.ports import ANY, Item, Stale, Write
-from pagewalk.client.clock import Clock
+from pagewalk.clock import Clock
 from pagewalk.errors import TooLarge
 
 DUE_INDEX = "due"

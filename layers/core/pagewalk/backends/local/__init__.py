@@ -8,8 +8,8 @@ from pagewalk.backends.local.secrets import FileSecrets
 from pagewalk.backends.local.table import SqliteTable
 from pagewalk.backends.local.workers import LockWorkers, Unheard
 from pagewalk.backends.ports import Backend
-from pagewalk.client.http import Http
 from pagewalk.errors import Refused
+from pagewalk.http.transport import Http
 
 
 def open_backend(home: Path) -> Backend:

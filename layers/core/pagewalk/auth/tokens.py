@@ -1,0 +1,51 @@
+"""A token that is fetched once, shared by all threads, and renewed when it is old or refused."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pagewalk.clock import Clock
+from pagewalk.expressions.placeholders import Values
+from pagewalk.http.redact import TOKEN, Redactor
+
+EARLY = 60  # seconds: a call may wait for its turn after its token was chosen
+
+
+@dataclass(frozen=True, eq=False)
+class Token:
+    value: str = field(repr=False)
+    renew_at: float = math.inf
+    new: bool = True  # not one kept from an earlier run
+
+
+def renewal_time(reply: Any, now: float) -> float:
+    """Shortly before the reply's `expires_in`. Without one, a token serves until it is refused."""
+    try:
+        lifetime = float(reply["expires_in"])
+    except (LookupError, TypeError, ValueError, OverflowError):
+        return math.inf
+    return now + lifetime - min(EARLY, lifetime / 4) if 0 < lifetime < math.inf else math.inf
+
+
+class TokenCache:
+    def __init__(self, issue: Callable[[Values], Token], clock: Clock, redactor: Redactor) -> None:
+        self._issue, self._clock, self._redactor = issue, clock, redactor
+        self._lock = threading.Lock()
+        self._token: Token | None = None
+
+    def get(self, values: Values) -> tuple[Token, bool]:
+        """The token, and whether it was fetched just now."""
+        with self._lock:
+            if self._token and self._clock.now() < self._token.renew_at:
+                return self._token, False
+            self._token = self._issue(values)
+            self._redactor.add(TOKEN, self._token.value)
+            return self._token, self._token.new
+
+    def reject(self, token: Token) -> None:
+        """Threads that were refused together cause one renewal."""
+        with self._lock:
+            if self._token is token:
+                self._token = None

@@ -1,0 +1,1 @@
+"""Counts calls against their limits."""

@@ -1,0 +1,199 @@
+"""Reads one walk's replies as pages, and steps the walk past each."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from pagewalk.client import non_answers
+from pagewalk.client.caller import Caller
+from pagewalk.errors import CallFailed
+from pagewalk.expressions.flags import read_flag
+from pagewalk.expressions.placeholders import Values
+from pagewalk.http.retry import Tries
+from pagewalk.manifest.model import Manifest
+from pagewalk.paging import objections, steps
+from pagewalk.paging.reply import Reply
+from pagewalk.paging.seen import Seen
+from pagewalk.paging.signs import Signs
+from pagewalk.paging.walk import Ending, PageFacts, Position, Walk
+from pagewalk.rows.items import Found, NoRecords, Records, find_records
+from pagewalk.rows.mapper import Scope
+from pagewalk.rows.tally import Tally
+from pagewalk.rows.values import canonical
+
+MAX_CURSOR = 8000  # characters; it is checkpointed in the table
+SAMPLE = 12
+
+
+class Page(NamedTuple):
+    records: Records  # to map: none if the page is a repeat
+    tally: Tally  # for the mapping to fill
+    reply: Reply
+    found: Found
+    signs: Signs
+    facts: PageFacts
+    is_new: bool
+    known_ids: int  # before this page
+
+
+class PageReader:
+    def __init__(
+        self, manifest: Manifest, caller: Caller, walk: Walk, seen: Seen, item: str = "", value: Any = None
+    ) -> None:
+        """`item` and `value` are the forEach item's key and content."""
+        self.manifest, self.walk, self.seen, self._caller = manifest, walk, seen, caller
+        self.scope = Scope(prefix=(item,) if manifest.for_each else (), item=value, occurrence=seen.occurrence)
+        self.excluded: set[str] = set()  # the paths of `exclude` that some record had
+        self.warning: str | None = None  # about how the walk ended
+
+    def fetch(self, position: Position, admit: Callable[[], None], tries: Tries) -> Reply:
+        """Changes nothing in the reader, so several may be in flight."""
+        paging, walk = self.manifest.paging, self.walk
+        link = paging.link(position)
+        values = Values(
+            page=position.page,
+            offset=position.offset,
+            size=paging.size,
+            cursor=None if link else position.cursor,
+            now=datetime.fromtimestamp(walk.query.started, UTC),
+            since=None if walk.query.since is None else datetime.fromtimestamp(walk.query.since, UTC),
+            item=self.scope.item,
+        )
+        return self._caller.fetch(values, link, admit, tries)
+
+    def read(self, reply: Reply) -> Page:
+        """Leaves the walk as it is. Raises CallFailed if the reply is no page."""
+        paging, walk = self.manifest.paging, self.walk
+        facts = PageFacts(
+            total=_as_total(reply.read(paging.total_path)),
+            has_more=read_flag(reply.read(paging.has_more_path)),
+            cursor=self._cursor(reply),
+        )
+        found, signs = self._find(reply, facts)
+        items = found.items or []
+        facts.length, facts.blank = len(items), found.items is None
+        facts.fingerprint = None if self._is_full_of_twins(items) else _fingerprint(found, bool(self.manifest.id))
+        is_new = not (walk.last.rechecking or steps.repeats(walk, facts.fingerprint))
+        if is_new and paging.max_records and facts.length > paging.max_records - walk.counted.fetched:
+            facts.length, facts.truncated = paging.max_records - walk.counted.fetched, True
+        records = found.records.part(0, facts.length if is_new else 0)
+        return Page(records, Tally(), reply, found, signs, facts, is_new, known_ids=len(self.seen))
+
+    def step_past(self, page: Page) -> None:
+        """Once its records are mapped."""
+        paging, walk, facts, tally = self.manifest.paging, self.walk, page.facts, page.tally
+        if page.is_new:
+            self._count(page)
+        facts.counted_on = any(sign.value > walk.counted.fetched + facts.length for sign in page.signs.of("total"))
+        steps.step(walk, facts, paging)
+        walk.evidence = objections.weigh(page.signs, walk, paging)
+        if page.reply.status == 202 and not paging.trust_end:  # it has a list, which may not be finished
+            walk.evidence = walk.evidence.model_copy(update={"troubled": True})
+        self._confirm_end()
+        tally.warn(*self._warnings(page))
+        tally.warnings = list(map(self._caller.redactor.text, tally.warnings))
+
+    def fail(self, error: CallFailed) -> None:
+        walk, paging = self.walk, self.manifest.paging
+        no_such_item = bool(self.manifest.for_each) and error.status == 404 and not walk.counted.pages
+        cap = walk.evidence.against_end
+        if no_such_item or steps.ends_on_status(walk, error.status, paging):
+            steps.end_on_status(walk, paging)
+            self._confirm_end()
+        elif cap and cap.reason == "result_cap" and error.status in steps.PAST_THE_END:
+            walk.ending = Ending(reason="result_cap", message=self._caller.redactor.text(f"{cap.message} {error}"))
+        else:
+            walk.ending = Ending(reason="call_failed", message=str(error), passing=error.passing)
+
+    def _is_full_of_twins(self, items: list[Any]) -> bool:
+        """With no id, identical records may well fill one page after another in the middle of a list."""
+        is_full = 1 < len(items) == self.walk.counted.longest and not self.walk.one_page
+        return is_full and not self.manifest.id and all(item == items[0] for item in items)
+
+    def _find(self, reply: Reply, page: PageFacts) -> tuple[Found, Signs]:
+        manifest, walk, redactor = self.manifest, self.walk, self._caller.redactor
+        try:
+            found, missing = find_records(manifest, reply.data, walk.names), None
+        except NoRecords as error:
+            found, missing = Found(None), str(error)
+        except CallFailed as error:
+            raise CallFailed(redactor.text(str(error))) from None
+        signs = reply.signs(manifest.records_in(reply.data), len(found.items or ()))
+        objections.declare(signs, page, walk, manifest.paging)
+        if manifest.error_path or manifest.paging.trust_end:
+            signs.drop("error", "failed")
+        elif reported := non_answers.reported_error(manifest, reply.data, found, signs, walk):
+            raise CallFailed(
+                f"The API reported an error at {redactor.text(reported[0])}: {redactor.excerpt(reported[1])}"
+            )
+        more = page.has_more if page.has_more is not None else page.total is None or page.total > walk.counted.fetched
+        if missing and more:
+            raise CallFailed(redactor.text(missing))
+        if non_answers.replaces_the_list(manifest, found, walk):
+            raise CallFailed(f"{non_answers.NO_LIST} It says: {redactor.excerpt(canonical(reply.data))}")
+        return found, signs
+
+    def _count(self, page: Page) -> None:
+        walk, facts, tally = self.walk, page.facts, page.tally
+        if self.manifest.id:
+            self.seen.add_ids(tally.keys)
+        facts.new_ids = len(self.seen) - page.known_ids
+        facts.distinct = facts.new_ids if self.manifest.id else len(tally.keys)
+        facts.idless, facts.usable, facts.duplicates = tally.idless, tally.usable, tally.duplicates
+        facts.items, facts.duplicate_items = tally.items, tally.duplicate_items
+        facts.cut_short, facts.likeness = tally.cut_short, tally.likeness
+        facts.newest = tally.newest.timestamp() if tally.newest else None
+        facts.cursor_known = facts.cursor is not None and self.seen.met_cursor(facts.cursor)
+        walk.names = list(page.found.names)
+        if facts.length:
+            walk.listed = self.manifest.records if non_answers.is_list(page.found) else walk.listed or ""
+        self.excluded |= page.found.excluded
+
+    def _confirm_end(self) -> None:
+        """Takes `end` away from a walk whose replies contradict it."""
+        manifest, walk = self.manifest, self.walk
+        objection = walk.evidence.incomplete or walk.evidence.against_end
+        if not (objection and walk.ending and walk.ending.reason == "end") or manifest.paging.trust_end:
+            return
+        way_out = f"If you want only what the manifest reaches, set {manifest.trust_key}."
+        message = self._caller.redactor.text(f"{objection.message} {way_out}")
+        if manifest.incremental:
+            self.warning = message
+        else:
+            walk.ending = Ending(reason=objection.reason, message=message)
+
+    def _cursor(self, reply: Reply) -> str | int | None:
+        paging = self.manifest.paging
+        cursor = paging.cursor_in(reply)
+        if len(str(cursor)) > MAX_CURSOR:
+            raise CallFailed(f"The API gave a {paging.mode} of more than {MAX_CURSOR} characters.")
+        return self._caller.redactor.seal(cursor) if isinstance(cursor, str) else cursor
+
+    def _warnings(self, page: Page) -> Iterator[str]:
+        paging, walk, facts = self.manifest.paging, self.walk, page.facts
+        if page.found.warning:
+            yield page.found.warning
+        if walk.totals.ignored:
+            yield "The total at paging.totalPath does not count the whole list, so it was ignored."
+        if paging.total_path and facts.total is None and walk.counted.pages == 1 and facts.length:
+            yield f"The reply has no count at paging.totalPath ({paging.total_path})."
+        if paging.has_more_path and facts.has_more is None and facts.length:
+            yield f"The reply has no true or false at paging.hasMorePath ({paging.has_more_path})."
+        if page.reply.masked and b"(secret:" in canonical(page.found.items or []):
+            yield "The API echoed a secret in its records, which hold (secret:NAME) in its place."
+
+
+def _fingerprint(found: Found, identified: bool) -> int | None:
+    """Two long pages are the same page if the same records, ids and all, stand at many places throughout both."""
+    if not (items := found.items):
+        return None
+    stride = max(len(items) // SAMPLE, 1) if identified else 1
+    keys = (found.records.keys or [])[::stride]
+    return xxh3_64_intdigest(canonical([len(items), items[::stride], items[-1], *keys]))
+
+
+def _as_total(value: Any) -> int | None:
+    digits = str(value).strip().removesuffix(".0")
+    return int(digits) if digits.isdecimal() and len(digits) < 19 else None

@@ -1,0 +1,23 @@
+"""What a deployed function's memory and scratch storage hold. Past it a run fails by name, instead of being killed."""
+
+from pagewalk.backends.machine import for_memory
+from pagewalk.errors import TooLarge
+
+MAX_ROWS = 10_000_000
+MAX_ITEMS = 500_000
+
+
+def check_rows(rows: int) -> None:
+    _check(rows, MAX_ROWS, "The source has more than the limit of {:,} rows. Split it into several sources")
+
+
+def check_items(items: int) -> None:
+    _check(items, MAX_ITEMS, "forEach has more than the limit of {:,} items. Split the parent and this source")
+
+
+def _check(count: int, most: int, message: str) -> None:
+    """Less memory lowers a limit. More does not raise it, since time and scratch storage stay the same."""
+    limit = min(most, for_memory(most))
+    if count > limit:
+        ending = "." if limit == most else ", or raise the stack's FunctionMemory."
+        raise TooLarge(message.format(limit) + ending)

@@ -1,0 +1,117 @@
+"""Rows wait in numbered JSON Lines files until their run publishes. A checkpoint need only count the files."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from orjson import OPT_APPEND_NEWLINE, OPT_SORT_KEYS, dumps
+from pydantic import BaseModel
+from xxhash import xxh3_64_intdigest
+
+from pagewalk.dataset import limits
+from pagewalk.dataset.scratch import Scratch
+from pagewalk.dataset.versions import Version
+from pagewalk.rows.entries import Entry, KeptRow, Row
+
+MARKS_A_LINE = 1000
+CHUNK_BYTES = 4 * 2**20
+
+Mark = tuple[str, str | None, bool, int | None]  # key, id, whole, and the hash of the values
+
+
+class Staged(BaseModel):
+    mark_files: int = 0
+    value_files: int = 0
+    pages: int = 0
+    rows: int = 0
+    size: int = 0
+    longest: int = 0
+
+    def width(self, base: Version | None) -> int:
+        """About how many bytes a row takes in memory."""
+        return max(self.size // (self.rows or 1), base.width if base else 0, 1)
+
+
+class Series:
+    """Files that are appended to, then stored at a checkpoint."""
+
+    def __init__(self, scratch: Scratch, prefix: str, fence: int, count: int) -> None:
+        self._scratch = scratch
+        self._prefix = prefix
+        self._fence = fence
+        self._count = count
+        self._open = scratch.file()
+
+    def append(self, data: bytes) -> None:
+        if data:
+            with self._scratch.writing(), self._open.open("ab") as out:
+                out.write(data)
+
+    def flush(self) -> int:
+        """Returns the count to checkpoint."""
+        if self._open.exists():
+            self._scratch.backend.blobs.put(f"{self._prefix}{self._count:08}-{self._fence:010}", self._open)
+            self._count += 1
+        return self._count
+
+    def files(self) -> list[Path]:
+        """A worker that died may have stored a file that it never counted; its successor's fence sorts later."""
+        blobs = self._scratch.backend.blobs
+        stored = blobs.list(self._prefix) if self._count else []
+        latest = {int(blob.key.removeprefix(self._prefix)[:8]): blob.key for blob in stored}
+        return [blobs.fetch(latest[number]) for number in range(self._count)]
+
+
+class Staging:
+    def __init__(self, scratch: Scratch, folder: str, fence: int, staged: Staged) -> None:
+        self.scratch = scratch
+        self.staged = staged
+        self.marks = Series(scratch, f"{folder}marks/", fence, staged.mark_files)
+        self.values = Series(scratch, f"{folder}values/", fence, staged.value_files)
+
+    def add(self, rows: Iterable[Entry], item: str) -> None:
+        self.staged.pages += 1
+        for lines in encode(rows, item, self.staged.pages, self.staged):
+            limits.check_rows(self.staged.rows)
+            self.marks.append(lines.marks)
+            self.values.append(lines.values)
+
+    def flush(self) -> None:
+        self.staged.mark_files, self.staged.value_files = self.marks.flush(), self.values.flush()
+
+
+class Lines(NamedTuple):
+    marks: bytes  # ids and hashes, a column at a time: enough to tell what changed without reading the values
+    values: bytes
+
+
+def encode(rows: Iterable[Entry], item: str, page: int, staged: Staged) -> Iterator[Lines]:
+    """One slice's rows as staged lines, a few megabytes at a time, counted into `staged`."""
+    pending = iter(rows)
+    while True:
+        marks, lines = _next_lines(pending, page)
+        if not marks:
+            return
+        keys, ids, whole, hashes = zip(*marks, strict=True)
+        mark = {"page": page, "item": item, "key": keys, "id": ids, "whole": whole, "hash": hashes}
+        encoded = Lines(dumps(mark, option=OPT_APPEND_NEWLINE), b"".join(lines))
+        staged.rows += len(marks)
+        staged.size += len(encoded.values)
+        staged.longest = max(staged.longest, len(encoded.marks), *map(len, lines), 0)
+        yield encoded
+
+
+def _next_lines(rows: Iterator[Entry], page: int) -> tuple[list[Mark], list[bytes]]:
+    marks: list[Mark] = []
+    lines, size = [], 0
+    for row in islice(rows, MARKS_A_LINE):
+        if not isinstance(row, Row):
+            marks.append((row.key, row.id if isinstance(row, KeptRow) else None, row.whole, None))
+            continue
+        body = dumps(row.cells, option=OPT_SORT_KEYS)
+        marks.append((row.key, row.id, row.whole, xxh3_64_intdigest(body)))
+        lines.append(line := b'{"page":%d,"id":%b,"row":%b}\n' % (page, dumps(row.id), body))
+        if (size := size + len(line)) >= CHUNK_BYTES:
+            break
+    return marks, lines

@@ -1,0 +1,1 @@
+"""Brings each destination up to the dataset's latest version."""

@@ -1,0 +1,146 @@
+"""From a URL or a curl command to a manifest for the user to read and keep. Guessing happens only here."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from pagewalk.backends.ports import Backend
+from pagewalk.draft import curl, layout, slots
+from pagewalk.draft.paging import Pager, Proposal
+from pagewalk.draft.probe import Probe
+from pagewalk.draft.sketch import Sketch
+from pagewalk.draft.slots import Request, Slot
+from pagewalk.expressions.paths import compile_path, keys_of
+from pagewalk.expressions.placeholders import placeholders_in
+from pagewalk.manifest import checks
+from pagewalk.manifest.loading import read_manifest
+from pagewalk.rows.values import text_of
+from pagewalk.service.shown import Shown
+
+MAX_SAMPLE = 1000
+
+_NO_NOUN = re.compile(r"v?[\d.]*|api|rest|graphql|search|query|list|page|data|edges|nodes|\{.*")
+
+
+class Drafted(Shown):
+    manifest: dict[str, Any]
+    secrets: dict[str, str]  # as they were pasted
+    notes: list[str]
+    needs_confirmation: bool = False  # a POST that was not sent
+
+
+def draft(backend: Backend, text: str, read_only: bool = False) -> Drafted:
+    """`read_only` is the user's word that a POST changes nothing. Raises Refused, or CallFailed for the first call."""
+    sketch = Sketch(curl.read(text))
+    notes = sketch.notes
+    request, cursor_names = _from_the_start(_respaced(sketch.request), notes)
+    if request.get("method") == "POST":
+        request = {"method": "POST", "readOnly": read_only} | request
+    probe = Probe(backend, sketch, request)
+    probe.manifest(request | {"readOnly": True})  # a bad request is refused before the user is asked to confirm it
+    manifest: dict[str, Any] = {"name": _name(request["url"]), "request": request}
+    if sketch.auth:
+        manifest["auth"] = sketch.auth
+    if sketch.secrets:
+        notes.append(f"Moved into secrets: {', '.join(sketch.secrets)}.")
+    if not request.get("readOnly", True):
+        notes.append("Nothing was sent. Confirm that this POST only reads, and the rest will be filled in.")
+        return Drafted(manifest=manifest, secrets=sketch.secrets, notes=notes, needs_confirmation=True)
+    manifest |= _explore(probe, request, cursor_names, notes)
+    manifest["flatten"] = {"dates": True}
+    notes += checks.warnings(read_manifest(manifest))
+    return Drafted(manifest=manifest, secrets=sketch.secrets, notes=notes)
+
+
+def _respaced(request: Request) -> Request:
+    """In a GraphQL query, `edges{cursor}` would be read as a placeholder."""
+    query = compile_path("body.query")(request)
+    if isinstance(query, str) and any(placeholders_in(query)):
+        from pagewalk.draft.relay import respaced
+
+        return slots.put(request, ("body", "query"), respaced(query))
+    return request
+
+
+def _from_the_start(request: Request, notes: list[str]) -> tuple[Request, list[str]]:
+    """The request for the first page, in case a later one was pasted, and the names of the cursors taken out."""
+    cursors = slots.cursors(request)
+    changes: dict[Slot, int | None] = dict.fromkeys(cursors)
+    for names, first in ((slots.PAGE, 1), (slots.OFFSET, 0)):
+        changes |= {slot: first for slot, number in slots.numbered(request, names) if number > 1}
+    for slot, value in changes.items():
+        request = slots.put(request, slot, value)
+        notes.append(f"{slot[-1]} was taken for a place in the list, and set back so that the walk starts at the top.")
+    return request, [slot[-1] for slot in cursors]
+
+
+def _explore(probe: Probe, request: Request, cursor_names: list[str], notes: list[str]) -> dict[str, Any]:
+    """The keys of the manifest that only the API can tell."""
+    first = probe.first
+    if first.failure:
+        raise first.failure
+    data = first.reply and first.reply.data
+    probe.layout = layout.layout_of(data)
+    probe.read_again()
+    if not first.items:
+        what = "an empty list" if probe.layout else "no list of records"
+        notes.append(f"The reply has {what}, so the id and the paging could not be told. Try another URL.")
+        return {"records": probe.records}
+
+    if "(secret:" in text_of(first.items):
+        notes.append(
+            "A secret's value is in the records, and will be masked there. If it is no credential, write it out."
+        )
+    name = _name(request["url"], keys_of(probe.records) if probe.is_graphql(request) else [])
+    probe.marker.id = ["@key"] if first.records.keys else layout.id_of(first.items[:MAX_SAMPLE], data, name)
+    probe.read_again()
+    proposal = Pager(probe, request, cursor_names).propose()
+    id_paths = probe.marker.id
+    sample = [record for page in proposal.pages for record in page.items[:MAX_SAMPLE]]
+    notes += [*_paging_notes(proposal), *_row_notes(data, probe.layout, sample, id_paths)]
+    keys = {
+        "name": name,
+        "request": proposal.request,
+        "paging": proposal.paging,
+        **probe.layout,
+        "id": id_paths[0] if len(id_paths) == 1 else id_paths,
+    }
+    return {key: value for key, value in keys.items() if value}
+
+
+def _paging_notes(proposal: Proposal) -> Iterator[str]:
+    mode = proposal.paging["mode"]
+    yield from proposal.notes
+    if len(proposal.pages) > 1:
+        yield f"Paging by {mode} was tried: the second page brought new records."
+    elif mode != "none":
+        yield f"Everything fits in one page for now, so paging by {mode} could not be tried in full."
+    if mode != "none" and "totalPath" not in proposal.paging:
+        yield "No total was found. If the API gives one, set paging.totalPath, so that a run can see what it missed."
+
+
+def _row_notes(data: Any, where: dict[str, str], sample: list[Any], id_paths: list[str]) -> Iterator[str]:
+    if not id_paths:
+        unique = ", ".join(layout.unique_paths(sample))
+        hint = f" Unique in the sample: {unique}." if unique else ""
+        yield f"No id was found, so an edited record will count as one removed and one added. Set id if you can.{hint}"
+    if where.get("columnsPath", "").endswith("[0]"):
+        yield "The first row was taken for the columns' names. If it is a record, take out columnsPath."
+    if type(sample[0]) is list:
+        yield "Each record is a list, kept whole in the column value. Set columnsPath if the reply names the columns."
+    if beside := layout.lists_left_out(data, where):
+        yield f"These lists beside the records are left out: {', '.join(beside)}. Each needs a source of its own."
+    if cut := layout.cut_lists(sample):
+        yield (
+            f"The API cuts these lists short inside the records: {', '.join(cut)}. "
+            "Ask it for more items, or fetch them with a forEach source."
+        )
+
+
+def _name(url: str, keys: Sequence[str] = ()) -> str:
+    """The last word that says what is listed."""
+    parts = urlsplit(url)
+    words = [parts.hostname or "", *(re.sub(r"\.\w+$", "", unquote(part)) for part in parts.path.split("/")), *keys]
+    nouns = [re.sub(r"[^\w-]+", "-", word).strip("-")[:60] for word in words if not _NO_NOUN.fullmatch(word)]
+    return next(filter(None, reversed(nouns)), "source")

@@ -1,0 +1,162 @@
+"""The few calls that a draft is made from. Each goes through a checked manifest, as a run's would."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from pagewalk.backends.ports import Backend
+from pagewalk.client.caller import Caller
+from pagewalk.draft.marks import Marker, shared_column
+from pagewalk.draft.sketch import Sketch
+from pagewalk.draft.slots import Request
+from pagewalk.errors import CallFailed
+from pagewalk.expressions.dates import iso
+from pagewalk.expressions.placeholders import Values
+from pagewalk.http.retry import BACKOFF, LONG_WAIT, Tries, Wait
+from pagewalk.manifest.loading import read_manifest
+from pagewalk.manifest.model import Manifest
+from pagewalk.paging import objections
+from pagewalk.paging.reply import Reply
+from pagewalk.paging.signs import Signs
+from pagewalk.rows.items import Records, find_records
+from pagewalk.rows.values import text_of
+from pagewalk.service.deadline import Deadline
+from pagewalk.settings.graphql import is_graphql
+
+MAX_CALLS = 16
+NOTHING = Records([])
+
+
+class GaveUp(CallFailed):
+    """No further call will be made."""
+
+
+@dataclass
+class Answer:
+    reply: Reply | None = None
+    failure: CallFailed | None = None
+    records: Records = NOTHING
+    marks: frozenset[str] = frozenset()  # see Marker
+
+    @property
+    def items(self) -> list[Any]:
+        return self.records.values
+
+    @property
+    def refused_with(self) -> int | None:
+        return self.failure.status if self.failure else None
+
+    def follows(self, first: "Answer") -> bool:
+        """A few records may come again, if the list grew between the calls."""
+        return bool(first.items) and len(self.marks - first.marks) * 2 > len(self.marks)
+
+
+class Probe:
+    """Its first call is the request as it was given."""
+
+    def __init__(self, backend: Backend, sketch: Sketch, request: Request) -> None:
+        self._deadline, self._sketch, self._request = Deadline(backend), sketch, request
+        self._pages: dict[str, Answer] = {}
+        self._again: list[Answer] = []  # later replies to the first request
+        self._unexplained = False  # unseen records have come since the last of those
+        self._names: list[str] = []
+        self._closed_until = 0.0
+        self.calls = 0
+        self.layout: dict[str, str] = {}  # the manifest's keys that say where the records are
+        self.marker = Marker()
+
+    @property
+    def records(self) -> str:
+        return self.layout.get("records", "$")
+
+    @property
+    def first(self) -> Answer:
+        return self.fetch(self._request, {})
+
+    @property
+    def unsteady(self) -> bool:
+        """The same request brings other records each time, so new ones prove nothing about a parameter."""
+        return any(page.follows(self.first) for page in self._again)
+
+    def manifest(self, request: Request, paging: dict[str, Any] | None = None) -> Manifest:
+        """Raises Refused for a request that could write."""
+        keys = {"request": request, "auth": self._sketch.auth, "paging": paging or {}, **self.layout}
+        return read_manifest({"name": "draft", **keys})
+
+    def is_graphql(self, request: Request) -> bool:
+        checked = self.manifest(request).request
+        return bool(checked and is_graphql(checked))
+
+    def signs(self, page: Answer) -> Signs:
+        assert page.reply
+        return page.reply.signs(self.records, len(page.items))
+
+    def fetch(self, request: Request, paging: dict[str, Any], link: str | None = None, **position: Any) -> Answer:
+        """Asks the same thing only once. Raises GaveUp."""
+        key = text_of([request, paging.get("cursorParam"), link, position])
+        if key not in self._pages:
+            page = self._pages[key] = self._call(self.manifest(request, paging), Values(**position), link)
+            if self._unseen(page):
+                self._unexplained = True
+                changed = not self.marker.id and shared_column(self.first.records, page.records)
+                if changed or not self._again:
+                    self._look_again()
+        return self._pages[key]
+
+    def read_again(self) -> None:
+        """After the layout or the marker has changed."""
+        for page in (*self._pages.values(), *self._again):
+            self._read(page)
+
+    def saw_more(self) -> bool:
+        """Whether any reply held, or counted, records that the first request does not give."""
+        if self._unexplained:
+            self._look_again()
+        replies = [page for page in self._pages.values() if page.reply]
+        counted = (objections.more(self.signs(page), len(self.first.items), pages=1) for page in replies)
+        return self.unsteady or any(map(self._unseen, replies)) or any(counted)
+
+    def _unseen(self, page: Answer) -> bool:
+        return bool(page.marks.difference(self.first.marks, *(again.marks for again in self._again)))
+
+    def _look_again(self) -> None:
+        """What differs between two replies to one request is the work of time, and not of a parameter."""
+        with suppress(GaveUp):
+            self._again.append(again := self._call(self.manifest(self._request), Values(), None))
+            self._unexplained = False
+            self.marker.learn(self.first.records, again.records)
+            self.read_again()
+
+    def _read(self, page: Answer) -> Answer:
+        with suppress(CallFailed):
+            if page.reply and self.layout:
+                found = find_records(self.manifest(self._request), page.reply.data, self._names)
+                page.records = NOTHING if found.lone else found.records
+                self._names = self._names or list(found.names)
+        page.marks = self.marker.marks(page.records)
+        return page
+
+    def _call(self, manifest: Manifest, values: Values, link: str | None) -> Answer:
+        caller = Caller(manifest, self._sketch.secrets, self._deadline, self._deadline, None, self._close)
+        is_guess = self.calls and not link  # which gets only one retry, since a 500 may be its answer
+        try:
+            reply = caller.fetch(values, link, self._admit, Tries(failed=len(BACKOFF) - 1 if is_guess else 0))
+        except Wait as wait:
+            raise GaveUp(f"The API asks for no call until {iso(wait.until)}.") from None
+        except CallFailed as failure:
+            if self.calls >= MAX_CALLS or (failure.status is None and self._deadline.now() >= self._deadline.at - 1):
+                raise GaveUp(str(failure)) from None
+            return Answer(failure=failure)
+        return self._read(Answer(reply))
+
+    def _admit(self) -> None:
+        if self.calls >= MAX_CALLS:
+            raise CallFailed(f"A draft makes at most {MAX_CALLS} calls.")
+        if (wait := self._closed_until - self._deadline.now()) > LONG_WAIT:
+            raise Wait(self._closed_until)
+        if wait > 0:
+            self._deadline.sleep(wait)
+        self.calls += 1
+
+    def _close(self, until: float) -> None:
+        self._closed_until = until

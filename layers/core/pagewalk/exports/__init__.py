@@ -1,0 +1,1 @@
+"""A dataset as a file to download."""

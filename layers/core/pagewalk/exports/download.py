@@ -1,0 +1,60 @@
+"""Downloads. What would outlast an API Gateway request is exported by the deliver function, while the client polls."""
+
+from typing import NamedTuple
+
+from pagewalk.backends.ports import Backend, Nudge
+from pagewalk.dataset import export, keys, store, versions
+from pagewalk.dataset.versions import Version
+from pagewalk.errors import TooLarge
+from pagewalk.exports import files
+from pagewalk.sources import state
+from pagewalk.sources.registry import SavedSource
+
+AT_ONCE_ROWS = 50_000
+AT_ONCE_CELLS = 1_000_000
+AT_ONCE_BYTES = 20 * 2**20  # of Parquet
+REUSED_FOR = 20 * 3600  # clean-up takes an export after a day, which must not be under a fresh link
+ANSWERED_WITHIN = 20 * 60  # longer than a Lambda runs
+JUST_NOW = 60
+
+
+class Download(NamedTuple):
+    key: str
+    filename: str
+    content_type: str
+
+
+def prepare(backend: Backend, stored: SavedSource, format: str) -> Download | None:
+    """None while the file is being made: ask again."""
+    export.check_format(format)
+    version = versions.get(backend.table, stored.id, state.load(backend.table, stored.id).head.version)
+    key = store.as_one_file(version) if format == "parquet" else _exported(backend, stored.id, version, format)
+    name = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in stored.source.name)
+    return Download(key, f"{name}.{format}", export.FORMATS[format]) if key else None
+
+
+def _exported(backend: Backend, source_id: str, version: Version, format: str) -> str | None:
+    now = backend.clock.now()
+    ages = {blob.key: now - blob.modified for blob in backend.blobs.list(keys.exports(source_id))}
+
+    def younger(key: str, seconds: float) -> bool:
+        return key in ages and ages[key] < seconds
+
+    if younger(ready := files.ready_key(source_id, version.number, format), REUSED_FOR):
+        return ready
+    if not backend.has_queue or _small(backend, version):
+        return files.store(backend, source_id, version, format)
+    # A dataset that changes faster than it can be exported would otherwise never be downloaded.
+    if finished := [key for key in ages if key.endswith(f".{format}") and younger(key, JUST_NOW)]:
+        return max(finished)
+    if younger(files.failed_key(source_id, format), JUST_NOW):
+        raise TooLarge(f"The dataset as {format} does not fit in the deliver function's storage. Download Parquet.")
+    if not younger(asked := files.asked_key(source_id, format), ANSWERED_WITHIN):
+        files.mark(backend, asked)
+        backend.signals.nudge([Nudge(source=source_id, export=format)])
+    return None
+
+
+def _small(backend: Backend, version: Version) -> bool:
+    few = version.rows <= AT_ONCE_ROWS and version.rows * len(version.columns) <= AT_ONCE_CELLS
+    return few and store.data_file(backend, version).stat().st_size <= AT_ONCE_BYTES

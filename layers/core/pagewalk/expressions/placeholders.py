@@ -1,0 +1,198 @@
+"""`{page}`, `{secret:NAME}`, `${now?long}` and the like: finding them, and filling them in.
+
+A template is parsed once into text and placeholders, so a value that looks like a placeholder is never expanded.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from pagewalk.errors import CallFailed
+from pagewalk.expressions import dates, paths
+from pagewalk.problems import nearest, quoted
+
+POSITIONS = ("page", "offset", "size", "cursor")
+DAYS = {"dayBeforeYesterday": -2, "yesterday": -1, "today": 0, "tomorrow": 1, "dayAfterTomorrow": 2}
+MOVING = ("now", *DAYS)
+INSTANTS = ("offset.timestamp", *MOVING)
+NAMES = (*POSITIONS, "secret", "token", "item", *INSTANTS)
+
+# Whatever has the look of a placeholder, known or not.
+CANDIDATE = re.compile(r"\$?\{(?P<name>offset\.timestamp|[A-Za-z_][\w-]*+)(?P<rest>[.\[:?][^{}]*+)?\}")
+
+_SECRET = re.compile(r":[\w.@/-]+")
+_JAVA_FORMAT = re.compile(r"""\?string[\[(](['"])(?P<format>.+)\1[\])]""")
+_BUILT_INS = {"?long": "epochMillis", "?long?c": "epochMillis", "?iso_utc": "", "?string.iso": "", "?datetime": ""}
+_JSON_START = re.compile(r'\s*+(?:[\[{]\s*+)++"')
+_GRAPHQL_START = re.compile(r"\s*+(#|query\b|fragment\b|\{[^{}]*[({])")
+
+
+@dataclass(frozen=True)
+class Values:
+    page: int = 1
+    offset: int = 0
+    size: int = 0
+    cursor: str | int | None = field(default=None, repr=False)
+    now: datetime = dates.EPOCH
+    since: datetime | None = None
+    item: Any = None
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    token: str | None = field(default=None, repr=False)
+
+
+class Placeholder(NamedTuple):
+    """`detail` is a secret's name, an item's path or an instant's format."""
+
+    name: str
+    detail: str = ""
+
+
+@lru_cache(maxsize=1024)
+def parse(template: str) -> tuple[str | Placeholder, ...]:
+    """Braces around anything but a known name stay text. Raises ValueError on a bad format or path."""
+    parts: list[str | Placeholder] = []
+    at = 0
+    for found in CANDIDATE.finditer(template):
+        if placeholder := _recognise(found):
+            parts += [template[at : found.start()], placeholder]
+            at = found.end()
+    return tuple(part for part in (*parts, template[at:]) if part)
+
+
+def unknown(template: str) -> Iterator[str]:
+    """A complaint for each thing in braces that looks like a placeholder and is not one."""
+    for found in CANDIDATE.finditer(template):
+        if _recognise(found):
+            continue
+        name = found["name"]
+        meant = nearest(name + (found["rest"] or ""), NAMES, 0.8) or nearest(name, NAMES)
+        if meant == "secret":
+            advice = "a secret is written {secret:NAME}, with no space"
+        elif meant:
+            advice = f"did you mean {{{meant}}}?"
+        else:
+            advice = "expected {page}, {offset}, {size}, {cursor}, {secret:NAME}, {token}, {item} or an instant"
+        written = "{" + name + ("…" if found["rest"] else "") + "}"  # the rest may be a mistyped secret
+        yield f"unknown placeholder {quoted(written)}; {advice}"
+
+
+def fill(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
+    """Raises CallFailed if a secret is not set or the item has nothing at a path."""
+    return "".join(part if isinstance(part, str) else escape(as_sent(_value(part, values))) for part in parse(template))
+
+
+def fill_json(body: Any, values: Values, name: str = "") -> Any:
+    """A placeholder that is a whole string keeps its value's type: "{page}" becomes a number."""
+    if isinstance(body, dict):
+        return {fill(key, values): fill_json(value, values, key) for key, value in body.items()}
+    if isinstance(body, list):
+        return [fill_json(value, values) for value in body]
+    if not isinstance(body, str):
+        return body
+    match parse(body):
+        case (Placeholder() as only,):
+            return _value(only, values)
+    return fill_member(name, body, values)
+
+
+def fill_member(name: str, template: str, values: Values) -> str:
+    """A parameter, a header or a string in a body. Each may itself be JSON text or a GraphQL document."""
+    has_strings = _JSON_START.match(template) or (name == "query" and _GRAPHQL_START.match(template))
+    return fill_quoted(template, values) if has_strings else fill(template, values)
+
+
+def fill_quoted(template: str, values: Values) -> str:
+    """For GraphQL or JSON text: a value that lands inside a quoted string cannot close it."""
+    filled, inside = [], False
+    for part in parse(template):
+        if isinstance(part, str):
+            inside ^= re.findall(r'\\.|"', part).count('"') % 2 == 1
+            filled.append(part)
+        else:
+            text = as_sent(_value(part, values))
+            filled.append(json.dumps(text, ensure_ascii=False)[1:-1] if inside else text)
+    return "".join(filled)
+
+
+def placeholders_in(value: Any) -> Iterator[Placeholder]:
+    """Every placeholder in the keys and strings of a JSON value."""
+    return (part for text in _texts(value) for part in parse(text) if isinstance(part, Placeholder))
+
+
+def secret_names(value: Any) -> set[str]:
+    """Safe on text that is no template, such as a title."""
+    candidates = (found for text in _texts(value) for found in CANDIDATE.finditer(text))
+    return {found["rest"][1:] for found in candidates if found["name"] == "secret" and _recognise(found)}
+
+
+def as_sent(value: Any) -> str:
+    """Text as it is, and anything else as compact JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for inner in value.items() if isinstance(value, dict) else value:
+            yield from _texts(inner)
+
+
+def _recognise(found: re.Match[str]) -> Placeholder | None:
+    name, rest = found["name"], found["rest"] or ""
+    if name == "secret":
+        return Placeholder(name, rest[1:]) if _SECRET.fullmatch(rest) else None
+    if name not in NAMES:
+        return None
+    if not rest:
+        return Placeholder(name)
+    try:
+        if name == "item" and rest[0] in ".[":
+            paths.compile_path("$" + rest)
+            return Placeholder(name, "$" + rest)
+        if name in INSTANTS and rest[0] in ":?" and not rest[1:2].isspace():
+            return Placeholder(name, _format(rest))
+    except ValueError as error:
+        raise ValueError(f"the placeholder {quoted(found[0])} cannot be read: {error}") from None
+    return None
+
+
+def _format(rest: str) -> str:
+    if rest in _BUILT_INS:
+        return _BUILT_INS[rest]
+    java = _JAVA_FORMAT.fullmatch(rest)
+    if not java and (rest[0] == "?" or rest == ":"):
+        raise ValueError("expected :FORMAT, ?long or ?string['FORMAT'] after its name")
+    format = java["format"] if java else rest[1:]
+    dates.formatter(format)
+    return format
+
+
+def _value(placeholder: Placeholder, values: Values) -> Any:
+    name, detail = placeholder
+    if name == "secret":
+        if detail not in values.secrets:
+            raise CallFailed(f"The secret {detail} is not set.")
+        return values.secrets[detail]
+    if name == "item":
+        value = paths.compile_path(detail or "$")(values.item)
+        if value is None:
+            raise CallFailed(f"The item has no value for {{item{detail[1:]}}}.")
+        return value
+    if name in INSTANTS:
+        moment = _moment(name, values).astimezone(UTC)
+        text = dates.formatter(detail)(moment) if detail else dates.iso_text(moment.replace(microsecond=0))
+        return int(text) if detail.lower() in ("epoch", "epochmillis") else text
+    value = getattr(values, name)
+    return "" if value is None else value
+
+
+def _moment(name: str, values: Values) -> datetime:
+    if name in DAYS:
+        midnight = values.now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+        return midnight + timedelta(days=DAYS[name])
+    return values.now if name == "now" else values.since or dates.EPOCH

@@ -1,1 +1,0 @@
-"""Runs: their state, leases, the run loop and the scheduler's tick."""

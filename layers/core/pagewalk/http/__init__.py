@@ -1,0 +1,1 @@
+"""HTTP for APIs and destinations alike: requests, retries, redirects, redaction and the address guard."""

@@ -1,0 +1,1 @@
+"""Other products' configs, and the course catalog, rewritten as manifests."""

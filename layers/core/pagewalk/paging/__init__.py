@@ -1,0 +1,1 @@
+"""How a walk gets from page to page, and when it stops. No I/O and no clock."""

@@ -1,0 +1,105 @@
+"""The keys that every paging mode takes, and what a mode decides."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Annotated, ClassVar
+
+import pydantic
+from pydantic import BeforeValidator, field_validator
+
+from pagewalk.errors import Problem
+from pagewalk.paging.reply import Reply
+from pagewalk.paging.walk import Ending, PageFacts, Position, Walk
+from pagewalk.settings.base import Limit, Model, NotSwitch, PagingPath, Word, as_list
+from pagewalk.settings.request import MAX_CONCURRENCY, Request
+
+Status = Annotated[int, pydantic.Field(ge=201, le=599), NotSwitch]
+_STATUSES = BeforeValidator(as_list, json_schema_input_type=Status | list[Status])
+
+
+class Paging(Model):
+    numbered: ClassVar[bool] = False  # a position is a count, so rows can shift past it
+    chained: ClassVar[bool] = False  # each reply gives the next position
+    reads: ClassVar[tuple[str, ...]] = ()  # of cursorPath, cursorParam and nextPath
+
+    mode: str
+    start: Limit = pydantic.Field(default_factory=lambda: 1)  # a mode may differ, so the schema shows no default
+    """The first page (1 by default) or offset (0 by default)."""
+    size: Limit = 0
+    """Records per call, sent as {size}. Required in offset mode."""
+    max_pages: Limit = 10_000
+    """The most pages in one run."""
+    max_records: Limit = 0
+    """Stop once this many records are fetched."""
+    result_cap: Limit = 0
+    """The most records that the API pages through for one query."""
+    cursor_path: PagingPath | None = None
+    """Path of the next cursor, or header:NAME."""
+    cursor_param: Word | None = None
+    """Send the cursor under this name: a GraphQL variable, or else a query parameter."""
+    next_path: PagingPath | None = None
+    """Path of the next page's URL or of a list of {rel, href} links. By default, the Link header."""
+    total_path: PagingPath | None = None
+    """Path of the number of records in all, or header:NAME."""
+    has_more_path: PagingPath | None = None
+    """Path of a boolean that says whether to go on, or header:NAME."""
+    end_status: Annotated[tuple[Status, ...], _STATUSES] = ()
+    """Statuses that mean past the last page."""
+    trust_short_page: bool = False
+    """A short page is the last, with no call to confirm it."""
+    end_on_empty: bool = False
+    """An empty page is the last, even if it has a cursor or link."""
+    trust_end: bool = False
+    """You want only what the manifest reaches, whatever the replies say of more records."""
+    resume: bool = False
+    """The next run continues a walk that a budget or maxPages stopped."""
+    concurrency: Limit = 1
+    """Calls in flight at once, up to 32: in page mode with a total, and across forEach items."""
+
+    def first_position(self) -> Position:
+        return Position()
+
+    def cursor_in(self, reply: Reply) -> str | int | None:
+        """Where the reply says that the next page is, for the next call's {cursor}. May raise CallFailed."""
+        return None
+
+    def link(self, position: Position) -> str | None:
+        """An address to call in place of the request's. It must be at the same origin."""
+        return None
+
+    @abstractmethod
+    def ending(self, walk: Walk, page: PageFacts) -> Ending | None:
+        """None goes on, and END says that nothing is left. The walk has counted the page, and is still at its position.
+
+        Limits, repeats, has-more flags and signs are weighed around this, for every mode.
+        """
+
+    def upcoming(self, walk: Walk) -> list[Position]:
+        """The next positions that are sure to be needed, as many as may be in flight."""
+        return [walk.position]
+
+    def problems(self, request: Request) -> Iterable[Problem]:
+        """Why these settings cannot page through this request."""
+        return ()
+
+    def warnings(self, request: Request) -> Iterable[str]:
+        return ()
+
+    @property
+    def is_paged(self) -> bool:
+        return self.numbered or self.chained
+
+    def is_short(self, walk: Walk) -> bool:
+        return walk.last.length < (self.size or walk.counted.longest)
+
+    def may_have_shifted(self, walk: Walk) -> bool:
+        return self.numbered and walk.this_run.spanned
+
+    @field_validator("concurrency")
+    @classmethod
+    def _capped(cls, calls: int) -> int:
+        return min(calls or MAX_CONCURRENCY, MAX_CONCURRENCY)
+
+
+def not_sent(wanted: str) -> Problem:
+    return Problem("paging.mode", f"expected {wanted}, found none: every call would fetch the same page")

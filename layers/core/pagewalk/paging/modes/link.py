@@ -1,0 +1,59 @@
+from typing import Any, Literal
+
+import link_header  # type: ignore[import-untyped]
+
+from pagewalk.errors import CallFailed
+from pagewalk.expressions.paths import header_name
+from pagewalk.paging.modes.chained import Chained
+from pagewalk.paging.reply import Reply
+from pagewalk.paging.walk import Position
+from pagewalk.settings.urls import resolve
+
+
+class LinkPaging(Chained):
+    """Follows the address at nextPath, or in the Link header."""
+
+    mode: Literal["link"] = "link"
+    reads = ("nextPath",)
+
+    def cursor_in(self, reply: Reply) -> str | None:
+        return next_link(reply, self.next_path)
+
+    def link(self, position: Position) -> str | None:
+        return None if position.cursor is None else str(position.cursor)
+
+
+def next_link(reply: Reply, next_path: str | None) -> str | None:
+    """The absolute address of the following page. Raises CallFailed if what is there cannot be read as a link."""
+    name = header_name(next_path) if next_path else "link"
+    found: Any = _header_links(reply.headers.get("link", "")) if name == "link" else reply.read(next_path)
+    if isinstance(found, list):
+        found = _marked_next(found)
+    if isinstance(found, dict) and (not found or "href" in found):
+        found = found.get("href")
+    if found is None or found is False:
+        return None
+    if not isinstance(found, str):
+        raise CallFailed(
+            f"paging.nextPath ({next_path}) leads to neither an address nor a list of links with rel and href. "
+            "If it is a page number or a token, use cursor mode."
+        )
+    return resolve(reply.url, found) if found.strip() else None
+
+
+def _header_links(header: str) -> list[dict[str, Any]]:
+    try:
+        links = link_header.parse(header.replace("\t", " ").strip(" ,")).links
+    except link_header.ParseException:
+        raise CallFailed("The reply's Link header is malformed, so the next page is not known.") from None
+    return [{"href": link.href, **{key.lower(): value for key, value in link.attr_pairs}} for link in links]
+
+
+def _marked_next(links: list[Any]) -> Any:
+    if not all(isinstance(link, dict) and "href" in link for link in links):
+        return links[0] if len(links) == 1 else links
+    for link in links:
+        rel = link.get("rel")
+        if "next" in " ".join(map(str, rel if isinstance(rel, list) else [rel])).lower().strip("'").split():
+            return link
+    return None

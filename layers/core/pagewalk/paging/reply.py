@@ -1,0 +1,44 @@
+"""A good reply, as the rest of the engine sees it. Every secret in it is sealed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import unquote_plus
+
+from pydantic import BaseModel
+
+from pagewalk.expressions.paths import compile_path, header_name
+from pagewalk.paging.signs import Signs
+
+
+class ShownRequest(BaseModel, frozen=True):
+    """A request with its secrets masked."""
+
+    method: str
+    url: str
+    headers: dict[str, str]
+    body: str | None
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: str  # after redirects
+    status: int
+    headers: Mapping[str, str]  # names in lower case
+    data: Any  # None for an empty body
+    request: ShownRequest
+    token: Literal["new", "cached"] | None = None
+    masked: bool = False  # the API echoed a secret in `data`
+    calls_left: int | None = None  # by the provider's meter
+
+    def read(self, path: str | None) -> Any:
+        """The value at a path of `paging`, which may name a header."""
+        if not path:
+            return None
+        header = header_name(path)
+        return self.headers.get(header) if header else compile_path(path)(self.data)
+
+    def signs(self, records: str, length: int) -> Signs:
+        """`records` is the path of its list, which has this length."""
+        sent = f"{unquote_plus(self.request.url)} {self.request.body or ''}"
+        return Signs(self.data, self.headers, records, length, sent)

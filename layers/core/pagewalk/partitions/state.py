@@ -1,0 +1,111 @@
+"""What is kept of a partition from run to run. A partition is the whole source, a forEach item or an uploaded file."""
+
+from pydantic import BaseModel, Field
+
+from pagewalk.backends.ports import Backend
+from pagewalk.manifest.model import Manifest
+from pagewalk.paging.modes.base import Paging
+from pagewalk.paging.walk import Ending, Query, Walk
+from pagewalk.stored import InParts, Part, Stored
+
+STUCK_AFTER = 2
+
+
+class Turns(Part):
+    """What decides its place in the next plan."""
+
+    finished: bool = False  # its last walk was complete
+    run: int = 0  # the run that made that walk
+    misses: int = 0  # runs in a row that left it unfinished and no further on
+    round: int = 0  # the last pass over the items in which it has had its turn
+
+    @property
+    def stuck(self) -> bool:
+        return self.misses >= STUCK_AFTER
+
+
+class ChangeOffset(Part):
+    offset: float | None = None
+    proposed: float | None = None  # by a walk in doubt; it becomes the offset when another walk has covered it
+    full_at: float | None = None
+
+    def move(self, walk: Walk, paging: Paging) -> None:
+        """After a complete walk. What it missed stays missed once the offset has passed it."""
+        if walk.second_repeats_first and not walk.total_agrees:
+            return  # a second walk would be shown the same one page
+        query, newest = walk.query, walk.counted.newest
+        times = (self.offset, None if newest is None else min(newest, query.started), query.since)
+        reached = max(time for time in times if time is not None)
+        seconded, self.proposed = self.proposed, None
+        false_end = walk.evidence.troubled or (walk.last.reply == "blank" and walk.counted.fetched > 0)
+        if not walk.total_confirms and (false_end or paging.may_have_shifted(walk)):
+            self.proposed = reached
+            if seconded is None:
+                return
+            reached = min(reached, seconded)
+        self.offset = reached
+        self.full_at = query.started if query.full else self.full_at
+
+
+class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
+    item: str  # its key: the item's id, the file's name, or empty
+    basis: str = ""  # a hash of the manifest and of what it reads from the item, under which the rest was learnt
+    content: str = ""  # a hash of the whole item when it was last walked
+    turns: Turns = Turns()
+    changes: ChangeOffset = ChangeOffset()
+    idless: int = 0  # in the last full walk to reach its end
+    listed: str | None = None  # the records path if it last led to a list, and "" if it led to anything else
+    suspended: Walk | None = None
+    seen: bytes = b""  # the suspended walk's ids
+    kinds: dict[str, str] = {}  # of an uploaded file: each key's JSON type
+
+    def begin_walk(self, manifest: Manifest, run: int, now: float) -> Walk:
+        query = Query(started=now, first_run=run)
+        if changes := manifest.changes:
+            offset, full_at = self.changes.offset, self.changes.full_at
+            query.since = changes.initial.timestamp()
+            if offset is not None and full_at is not None and manifest.uses("offset.timestamp"):
+                query.full = bool(changes.full_every and now - full_at >= changes.full_every.total_seconds())
+                if not query.full:
+                    query.since = max(query.since, offset - changes.lookback.total_seconds())
+        return Walk(position=manifest.paging.first_position(), query=query, listed=self.listed)
+
+    def learn(self, walk: Walk, ending: Ending, manifest: Manifest) -> None:
+        """From a walk whose rows are published."""
+        self.listed = walk.listed
+        if walk.query.full and ending.reason in ("end", "sweep_held"):
+            self.idless = walk.counted.idless
+        if ending.reason == "end" and manifest.changes:
+            self.changes.move(walk, manifest.paging)
+
+    def end_turn(self, run: int, round_: int, finished: bool = False, further_on: bool = False) -> None:
+        turns = self.turns
+        turns.run, turns.finished = run, finished
+        turns.misses = 0 if finished or further_on else turns.misses + 1
+        if self.suspended is None or turns.stuck:  # the pass waits only for a walk that is getting somewhere
+            turns.round = round_
+
+    def on_new_basis(self, basis: str, content: str) -> "PartitionState":
+        """The request or the rows may differ, so only a full walk from the start will do."""
+        turns = Turns(run=self.turns.run, misses=self.turns.misses)
+        return PartitionState(
+            item=self.item, basis=basis, content=content, turns=turns, idless=self.idless, listed=self.listed
+        )
+
+
+class Outcome(Stored):
+    """How one partition's walk stopped. An item that is gone has no walk."""
+
+    partition: PartitionState = Field(alias="memory")
+    walk: Walk | None = None
+
+
+def line(model: BaseModel) -> bytes:
+    return model.model_dump_json(exclude_defaults=True).encode() + b"\n"
+
+
+def load(backend: Backend, key: str | None) -> dict[str, PartitionState]:
+    if key is None:
+        return {}
+    with backend.blobs.fetch(key).open("rb") as lines:
+        return {partition.item: partition for partition in map(PartitionState.model_validate_json, lines)}

@@ -1,0 +1,207 @@
+"""Fetches two pages as a run would, against the same budget, and publishes nothing."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+import orjson
+
+from pagewalk.auth.rotation import TokenStore
+from pagewalk.backends.ports import Backend
+from pagewalk.budget.meter import Meter
+from pagewalk.budget.windows import Spent, check_run
+from pagewalk.client.caller import Caller
+from pagewalk.client.page_reader import PageReader
+from pagewalk.errors import CallFailed, NoParent, Refused, TooLarge
+from pagewalk.expressions.dates import iso, iso_text
+from pagewalk.http.retry import Tries, Wait
+from pagewalk.manifest.model import Manifest
+from pagewalk.paging.reply import Reply
+from pagewalk.paging.seen import Seen
+from pagewalk.partitions import for_each
+from pagewalk.partitions.state import PartitionState
+from pagewalk.preview.estimate import estimate_walk
+from pagewalk.preview.findings import findings_in
+from pagewalk.preview.result import Finding, Page, Preview, ShownColumn
+from pagewalk.rows.columns import Column
+from pagewalk.rows.entries import Cells, Row
+from pagewalk.rows.mapper import Mapper
+from pagewalk.rows.tally import Tally
+from pagewalk.rows.values import exact, text_of
+from pagewalk.service import budgets, secrets
+from pagewalk.service.deadline import Deadline
+from pagewalk.sources import registry
+from pagewalk.sources import state as states
+from pagewalk.sources.lock import locked
+from pagewalk.sources.registry import SavedSource
+from pagewalk.sources.source import UnsavedSource
+from pagewalk.sources.token_store import SecretTokenStore
+
+PAGES = 2
+ROWS = 20
+MAX_FINDING = 1500  # characters; one may end with a dropped value
+MAX_SHOWN = 200_000  # bytes of the reply, and about as many of rows
+
+
+def preview(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None) -> Preview:
+    """A call that fails is a finding. Raises Refused, or Conflict if a run holds the refresh token."""
+    manifest = unsaved.source.manifest
+    if manifest.request is None:
+        raise Refused("A file source makes no calls, so there is nothing to preview. Upload a file to it.")
+    values = secrets.usable(backend, unsaved, stored)
+    deadline = Deadline(backend)
+    item, value, items = _first_item(backend, manifest)
+    meter = Meter(replace(backend, clock=deadline), *budgets.for_preview(backend.table, unsaved.source, stored))
+    mapper = Mapper(manifest, deadline.now)
+    walk = PartitionState(item=item).begin_walk(manifest, 0, deadline.now())
+    with _token_store(backend, manifest, stored, deadline.at) as token_store:
+        caller = Caller(manifest, values, deadline, deadline, token_store, meter.close)
+        sample = _Sample(reader := PageReader(manifest, caller, walk, Seen(), item, value), mapper, meter)
+        sample.take()
+    result = sample.result
+    result.columns = [ShownColumn.model_validate(column.model_dump()) for column in mapper.columns]
+    result.rows = list(_rows(sample.rows, mapper.columns))
+    if sample.first:
+        result.reply, result.reply_cut = _reply_text(sample.first.data)
+    result.findings += findings_in(reader, sample.first, sample.tallies, _blank(sample, mapper.columns))
+    for finding in result.findings:
+        finding.message = caller.redactor.text(finding.message)[:MAX_FINDING]
+    if walk.counted.pages and not result.failed:
+        result.estimate = estimate_walk(manifest, walk, items, meter.usage())
+    return result
+
+
+class _Sample:
+    """The first pages of a walk."""
+
+    def __init__(self, reader: PageReader, mapper: Mapper, meter: Meter) -> None:
+        self._reader, self._mapper, self._meter = reader, mapper, meter
+        self.result = Preview()
+        self.first: Reply | None = None
+        self.tallies: list[Tally] = []
+        self.rows: dict[str, Cells] = {}  # the first few
+        self.filled: set[str] = set()  # the stored names of the columns in which any row has a value
+
+    def take(self) -> None:
+        walk = self._reader.walk
+        try:
+            while walk.counted.pages < PAGES and not walk.ending:
+                self._page()
+        except CallFailed as failure:
+            self._reader.fail(failure)
+        except TooLarge as error:
+            self.result.findings.append(Finding(level="error", path="", message=str(error)))
+        except Spent as spent:
+            self._stopped(str(spent))
+        except Wait as wait:
+            self._stopped(f"No call is allowed until {iso(wait.until)}. {wait.why}")
+
+    def _page(self) -> None:
+        walk, result = self._reader.walk, self.result
+        reply = self._reader.fetch(walk.position, self._admit, Tries())
+        self.first = self.first or reply
+        result.pages.append(page := Page(**reply.request.model_dump(), status=reply.status, token=reply.token))
+        read = self._reader.read(reply)
+        for rows in self._mapper.map(read.records, self._reader.scope, tally := read.tally):
+            self._keep(row for row in rows if isinstance(row, Row))
+        self._reader.step_past(read)
+        self.tallies.append(tally)
+        page.items = walk.last.length if walk.last.reply == "repeat" else walk.counted.fetched - result.fetched
+        result.fetched = walk.counted.fetched
+        result.skipped += tally.skipped
+        result.dropped = dict(tally.dropped + Counter(result.dropped))
+
+    def _keep(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            self.filled.update(name for name, value in row.cells.items() if value is not None)
+            if len(self.rows) < ROWS or row.id in self.rows:
+                self.rows[row.id] = row.cells
+
+    def _admit(self) -> None:
+        check_run(self.result.calls, self._reader.manifest.budget)
+        self._meter.admit()
+        self.result.calls += 1
+
+    def _stopped(self, why: str) -> None:
+        if self.tallies:
+            finding = Finding(level="note", path="budget", message=f"Only one page was fetched. {why}")
+        else:
+            finding = Finding(level="error", path="budget", message=why)
+        self.result.findings.append(finding)
+
+
+@contextmanager
+def _token_store(
+    backend: Backend, manifest: Manifest, stored: SavedSource | None, deadline: float
+) -> Iterator[TokenStore | None]:
+    if not (manifest.auth and manifest.auth.rotates):
+        yield None
+    elif stored is None:
+        raise Refused(
+            "Save this source before previewing it: a call may replace its refresh token, which must be kept."
+        )
+    else:
+        with locked(backend, stored.id, deadline) as lock:
+            yield SecretTokenStore(lock)
+
+
+def _first_item(backend: Backend, manifest: Manifest) -> tuple[str, Any, int]:
+    """The first forEach item's key and value, and the number of items."""
+    items = for_each.items(backend, manifest)
+    try:
+        key, value = next(items)
+    except StopIteration:
+        raise Refused("forEach has no items, so there is nothing to preview.") from None
+    except NoParent as failure:
+        raise Refused(str(failure)) from None
+    if manifest.for_each and manifest.for_each.source:
+        parent = registry.named(backend.table, manifest.for_each.source)
+        return key, value, states.load(backend.table, parent.id).head.records
+    return key, value, 1 + sum(1 for _ in items)
+
+
+def _blank(sample: _Sample, columns: list[Column]) -> list[str]:
+    """The declared fields that have no value in any row."""
+    return [each.name for each in columns if sample.rows and not each.inferred and each.stored not in sample.filled]
+
+
+def _rows(rows: dict[str, Cells], columns: list[Column]) -> Iterator[dict[str, Any]]:
+    size = 0
+    for row_id, values in rows.items():
+        row: dict[str, Any] = {"_id": row_id}
+        for column in columns:
+            value = values.get(column.stored)
+            row[column.name] = _shortened(_published(value, column), 50, 1000)
+        yield row
+        if (size := size + len(text_of(row))) > MAX_SHOWN:
+            return
+
+
+def _published(value: Any, column: Column) -> Any:
+    """An inferred value is staged as it came, and takes its column's type only when it is published."""
+    if value is None or not column.inferred:
+        return value
+    if column.type == "DATE":
+        return iso_text(datetime.fromisoformat(value))
+    return text_of(value) if column.type == "STRING" else value
+
+
+def _reply_text(data: Any) -> tuple[str | None, bool]:
+    for elements, characters in ((50, 5000), (10, 1000), (2, 200)):
+        shown = _shortened(data, elements, characters)
+        if len(text := orjson.dumps(exact(shown))) <= MAX_SHOWN:
+            return text.decode(), shown != data
+    return None, True
+
+
+def _shortened(value: Any, elements: int, characters: int) -> Any:
+    if type(value) is dict:
+        members = islice(value.items(), elements * 50)
+        return {key: _shortened(member, elements, characters) for key, member in members}
+    if type(value) is list:
+        return [_shortened(element, elements, characters) for element in value[:elements]]
+    return value[:characters] + "…" if type(value) is str and len(value) > characters else value

@@ -1,0 +1,1 @@
+"""One run of a source. Start at pipeline.py."""

@@ -1,0 +1,63 @@
+"""A run, from top to bottom: plan, fetch, map, stage, checkpoint, decide removals, publish."""
+
+from pagewalk.errors import CallFailed
+from pagewalk.run import publish, stages
+from pagewalk.run.active import ActiveRun
+from pagewalk.run.fetch import Fetcher
+from pagewalk.run.in_flight import Call
+from pagewalk.run.open_walks import OpenWalks
+from pagewalk.run.removals import Removals
+from pagewalk.run.verdict import Verdict
+from pagewalk.sources.report import Report
+
+
+def advance(run: ActiveRun) -> Report:
+    """Takes the run as far as this worker can. If that is not the end, another goes on from the checkpoint."""
+    fetcher = None
+    while True:
+        match stages.stage_of(run):
+            case "planning":
+                stages.plan(run)
+            case "waiting":
+                if not stages.wait(run):
+                    return run.report
+            case "walking":
+                fetcher = fetcher or Fetcher(run)
+                _walk(run, fetcher)
+                if stages.is_left_to_another(run):
+                    return run.report
+            case "publishing":
+                return _publish(run)
+
+
+def _walk(run: ActiveRun, fetcher: Fetcher) -> None:
+    stages.begin_walking(run)
+    while call := fetcher.next_answered():
+        _take_page(run, fetcher.walks, call)
+        del call  # a reply may take gigabytes, so it goes before the next is fetched
+        fetcher.checkpoints.save_if_due()
+    fetcher.park_or_end()
+
+
+def _take_page(run: ActiveRun, walks: OpenWalks, call: Call) -> None:
+    walk = call.walk
+    try:
+        page = walk.reader.read(call.reply.result())
+    except CallFailed as failure:
+        walks.fail(walk, failure)
+        return
+    for rows in run.mapper.map(page.records, walk.reader.scope, page.tally):
+        run.staging.add(rows, walk.partition.item)
+    walks.step_past(walk, page)
+
+
+def _publish(run: ActiveRun) -> Report:
+    verdict = Verdict(run)
+    removals = Removals(run, verdict)
+    version = None
+    if not verdict.all_failed and (run.checkpoint.staged.rows or removals.are_possible):
+        with publish.compare(run) as comparison:
+            verdict.check_ids(comparison)
+            changes = removals.decide(comparison)
+            version = publish.write(run, comparison, changes)
+    return publish.conclude(run, verdict, removals.emptied(), version)

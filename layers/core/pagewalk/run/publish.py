@@ -1,0 +1,119 @@
+"""Ends a run. Its files are written first; one conditional write then publishes them all, with the report."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+
+from pagewalk.backends.ports import Write
+from pagewalk.dataset import limits
+from pagewalk.dataset.ledger import Changes, Comparison, comparing
+from pagewalk.dataset.merge import Merge
+from pagewalk.dataset.versions import Version
+from pagewalk.expressions.dates import iso
+from pagewalk.paging.walk import Ending
+from pagewalk.partitions import for_each
+from pagewalk.partitions import state as partition_states
+from pagewalk.partitions.state import PartitionState
+from pagewalk.run import lost_fields
+from pagewalk.run.active import ActiveRun
+from pagewalk.run.verdict import Status, Verdict
+from pagewalk.schedule import next_run
+from pagewalk.sources import registry
+from pagewalk.sources.lock import SourceLock
+from pagewalk.sources.report import Report
+from pagewalk.sources.state import Head, State
+
+
+def compare(run: ActiveRun) -> AbstractContextManager[Comparison]:
+    one_item = not (run.manifest.for_each or run.manifest.file)
+    return comparing(run.staging, run.base, run.head.ledger, len(run.mapper.columns), one_item, run.state.number)
+
+
+def write(run: ActiveRun, comparison: Comparison, changes: Changes) -> Version | None:
+    """Stores the ledger and, if any row or column changed, a version. Counts the changes into the report and head."""
+    report, head, lock = run.report, run.head, run.lock
+    report.duplicates += sum(comparison.duplicates().values())
+    merge = Merge(changes, run.staging, run.base, run.mapper.columns, run.manifest)
+    if not (run.manifest.file or run.forced):
+        lost_fields.check(run, merge, changes)
+    report.added, report.updated = merge.counts["added"], merge.counts["updated"]
+    report.unchanged, report.removed = merge.counts["unchanged"], merge.counts["removed"]
+    head.records += report.added - report.removed
+    limits.check_rows(head.records)
+    head.ledger = f"{run.folder}ledger-{lock.fence}.parquet"
+    head.held = changes.write_ledger(file := lock.scratch.file())
+    run.backend.blobs.put(head.ledger, file)
+    version = merge.write_version(run.source.id, lock.fence, report.run, head.records)
+    head.version = version.number if version else head.version
+    return version
+
+
+def conclude(run: ActiveRun, verdict: Verdict, emptied: set[str], version: Version | None) -> Report:
+    """Publishes the version, with what the walks have learnt."""
+    checkpoint, head = run.checkpoint, run.head
+    if checkpoint.stop and not verdict.partitions:
+        return commit(run.lock, run.report, "partial", checkpoint.stop)
+    partitions = _partitions_after(run, verdict, emptied)
+    head.run = head.run if verdict.all_failed else run.state.number
+    head.partitions = write_partitions(run, partitions)
+    owed = sum(each.turns.round == checkpoint.round for each in partitions) < checkpoint.items
+    goes_on = for_each.has_rounds(run.manifest) and owed and (checkpoint.stop or verdict.cut_off)
+    head.round = checkpoint.round if goes_on else 0
+    return commit(run.lock, run.report, *verdict.conclusion(), head, version)
+
+
+def write_partitions(run: ActiveRun, partitions: Iterable[PartitionState]) -> str:
+    return run.lock.scratch.store(f"{run.folder}items-{run.lock.fence}.jsonl", map(partition_states.line, partitions))
+
+
+def fail(lock: SourceLock, report: Report, ending: Ending) -> Report:
+    """Ends the run with nothing published."""
+    nothing = {"added": 0, "updated": 0, "unchanged": 0, "removed": 0}
+    return commit(lock, report.model_copy(update=nothing), "failed", ending)
+
+
+def commit(
+    lock: SourceLock,
+    report: Report,
+    status: Status,
+    ending: Ending,
+    head: Head | None = None,
+    version: Version | None = None,
+) -> Report:
+    backend, source_id, now = lock.backend, lock.state.id, lock.backend.clock.now()
+    head = head or lock.state.head
+    report.status, report.reason, report.message, report.finished = status, ending.reason, ending.message, iso(now)
+    report.message += "" if status == "failed" else report.losses()
+    report.records, report.version, report.held = head.records, head.version, head.held
+
+    def edit(state: State) -> list[Write]:
+        if state.last and state.last.run == report.run:
+            return []
+        assert state.run
+        run, state.run = state.run, None
+        state.head, state.last, state.chores_at = head, report, now
+        for delivery in state.deliveries.values() if version else ():
+            delivery.since = delivery.since or now
+        report.destinations = state.destinations()
+        stored = registry.get(backend.table, source_id)
+        next_run.after_run(backend, state, stored, run.started, retry=run.scheduled and ending.passing)
+        return [report.write(source_id), *([version.write(source_id)] if version else [])]
+
+    lock.change(edit)
+    return report
+
+
+def _partitions_after(run: ActiveRun, verdict: Verdict, emptied: set[str]) -> list[PartitionState]:
+    number, round_, before = run.state.number, run.checkpoint.round, run.lock.state.head
+    known = partition_states.load(run.backend, before.partitions)
+    if verdict.all_failed:  # nothing was published, so nothing that the walks learnt may be kept
+        for item in verdict.walks:
+            known.setdefault(item, PartitionState(item=item)).end_turn(number, round_)
+        return list(known.values())
+    if not run.manifest.for_each and run.head.ledger != before.ledger:
+        known = {}  # the rows of former items now belong to the one walk
+    for item, walk in verdict.walks.items():
+        partition, ending = verdict.partitions[item], verdict.endings[item]
+        further_on = bool(partition.suspended and walk.this_run.pages and not walk.this_run.restarted)
+        partition.end_turn(number, round_, ending.reason == "end", further_on)
+        partition.learn(walk, ending, run.manifest)
+    return [partition for item, partition in (known | verdict.partitions).items() if item not in emptied]

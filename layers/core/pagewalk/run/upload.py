@@ -1,0 +1,89 @@
+"""Feeds a file source. A file is a run of one page, whose rows replace those of the same file name."""
+
+from pagewalk import formats
+from pagewalk.backends import disk
+from pagewalk.backends.disk import DiskFull
+from pagewalk.backends.lease import LeaseLost
+from pagewalk.backends.ports import Backend
+from pagewalk.dataset.ledger import Cutoff
+from pagewalk.errors import CallFailed, Conflict, Refused, TooLarge
+from pagewalk.expressions.json5 import parse
+from pagewalk.paging.walk import Ending
+from pagewalk.partitions.state import PartitionState, load
+from pagewalk.rows import files
+from pagewalk.rows.items import Found, find_records
+from pagewalk.rows.mapper import Scope
+from pagewalk.rows.tally import Tally
+from pagewalk.run import checkpoints, publish, stages
+from pagewalk.run.active import ActiveRun, Worker
+from pagewalk.run.verdict import NO_USABLE_RECORDS
+from pagewalk.run.worker import working_on
+from pagewalk.schedule.tick import nudge
+from pagewalk.sources import registry
+from pagewalk.sources.lock import await_chores
+from pagewalk.sources.report import Report
+from pagewalk.sources.state import State
+
+MAX_FILE = 100 * 1024 * 1024
+MAX_NAME = 255
+
+
+def upload(backend: Backend, source_id: str, name: str, data: bytes, deadline: float | None = None) -> Report:
+    """Raises Refused or DiskFull with the dataset as it was, or Conflict while another upload is being published."""
+    stored = registry.get(backend.table, source_id)
+    manifest = stored.source.manifest
+    if not manifest.file:
+        raise Refused(f'{stored.source.name} reads an API. Only a manifest with "file": true takes uploads.')
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
+        raise Refused(f"A file's name must be 1 to {MAX_NAME} printable characters.")
+    try:
+        found = find_records(manifest, parse(data, name, MAX_FILE, formats.of_file(name).read_file))
+    except CallFailed as error:
+        raise Refused(f"{name}: {error}".replace("The reply", "The file")) from None
+
+    def begin(state: State) -> None:
+        state.begin_run(backend.clock.now())  # in place of any that was interrupted
+
+    await_chores(backend, source_id)
+    try:
+        with working_on(backend, source_id, deadline) as lock:
+            lock.change(begin)
+            try:
+                with disk.writing("PAGEWALK_HOME"):
+                    report = _publish(ActiveRun(lock, stored, Worker()), name, found)
+            except (Refused, TooLarge) as error:
+                lock.change(lambda state: setattr(state, "run", None))
+                if isinstance(error, DiskFull):  # the file is not at fault
+                    raise
+                raise Refused(f"{name}: {error}") from None
+    except LeaseLost:
+        raise Conflict("The source was deleted during the upload.") from None
+    nudge(backend, lock.state)
+    return report
+
+
+def _publish(run: ActiveRun, name: str, found: Found) -> Report:
+    manifest, head = run.manifest, run.head
+    if found.items is None:
+        raise Refused(f"There is no list at the records path {manifest.records!r}. To empty a file's rows, send [].")
+    partitions = load(run.backend, head.partitions)
+    known = {key: kind for other in partitions.values() if other.item != name for key, kind in other.kinds.items()}
+    partitions[name] = PartitionState(item=name, kinds=files.kinds(manifest, found.records.values, known))
+
+    stages.plan(run)
+    run.report.warn([found.warning.replace("The reply", "The file")] if found.warning else [])
+    for rows in run.mapper.map(found.records, Scope(file=name), tally := Tally()):
+        run.staging.add(rows, name)
+    run.report.count(tally)
+    if found.items and not tally.usable:
+        raise Refused(NO_USABLE_RECORDS.message)
+    checkpoints.save(run)
+
+    version = None
+    if run.checkpoint.staged.rows or run.base:
+        with publish.compare(run) as comparison:
+            changes = comparison.missing([Cutoff(name, run=run.state.number)]).rule({name: "remove"})
+            version = publish.write(run, comparison, changes)
+    head.run, head.partitions = run.state.number, publish.write_partitions(run, partitions.values())
+    ending = Ending(reason="end", message=f"{name} was read.")
+    return publish.commit(run.lock, run.report, "complete", ending, head, version)

@@ -1,0 +1,106 @@
+"""How each of a run's walks has ended, and the ending that speaks for the run."""
+
+from typing import Literal
+
+from pagewalk.dataset.ledger import Comparison, Cutoff
+from pagewalk.paging.walk import Counted, Ending, Walk
+from pagewalk.partitions.state import Outcome
+from pagewalk.run.active import ActiveRun
+
+Status = Literal["complete", "partial", "failed"]
+
+BAD_IDS = 10  # more than this many records, and more than one in this many
+NO_USABLE_RECORDS = Ending(
+    reason="no_usable_records",
+    message="Records came, but none had its id and mandatory fields. Check the paths of id and fields.",
+)
+RESUME_HINT = " The next run starts again from the first page: set paging.resume to let it go on from here."
+
+
+class Verdict:
+    """Its members go by the partition's item."""
+
+    def __init__(self, run: ActiveRun) -> None:
+        self._run, self._manifest = run, run.manifest
+        outcomes: list[Outcome] = []
+        for file in run.outcomes.files():
+            with file.open("rb") as lines:
+                outcomes += map(Outcome.model_validate_json, lines)
+        self.partitions = {outcome.partition.item: outcome.partition for outcome in outcomes}
+        self.gone = [outcome.partition.item for outcome in outcomes if outcome.walk is None]
+        self.walks = {outcome.partition.item: outcome.walk for outcome in outcomes if outcome.walk}
+        self.endings = {item: _ending(walk) for item, walk in self.walks.items()}
+        self.all_failed = bool(self.walks) and not self.gone and all(map(_has_failed, self.walks.values()))
+
+    @property
+    def cut_off(self) -> bool:
+        """A limit stopped a walk that was under way."""
+        walks = self.walks.items()
+        return any(walk.counted.pages and self.endings[item].reason in ("budget", "max_pages") for item, walk in walks)
+
+    def check_ids(self, comparison: Comparison) -> None:
+        """Most duplicates only show when a walk's pages are put together."""
+        manifest, number = self._manifest, self._run.state.number
+        begun = {item: walk.query.first_run for item, walk in self.walks.items()}
+        if resumed := [Cutoff(item, run=first_run) for item, first_run in begun.items() if first_run < number]:
+            comparison.share_ids_with(resumed)
+        duplicates = comparison.duplicates()
+        for item, walk in self.walks.items():
+            walk.counted.duplicates += duplicates.get(item, 0)
+            if suspended := self.partitions[item].suspended:
+                suspended.counted.duplicates = walk.counted.duplicates
+            if self.endings[item].reason in ("end", "count_mismatch") and (said := _bad_ids(walk.counted)):
+                # In a feed of events the later record rightly wins.
+                if manifest.paging.trust_end or manifest.incremental or manifest.changes:
+                    self._run.report.warn([said])
+                else:
+                    way_out = f" If the later record should win, set {manifest.trust_key}."
+                    self.endings[item] = Ending(reason="bad_ids", message=said + way_out)
+
+    def conclusion(self) -> tuple[Status, Ending]:
+        manifest, stop = self._manifest, self._run.checkpoint.stop
+        status: Status
+        if self.all_failed:  # but the run has not, while some items are untried
+            status, ending = "partial" if manifest.for_each and stop else "failed", self._of_the_walks()
+        else:
+            ending = stop or self._of_the_walks()
+            status = "complete" if ending.reason == "end" else "partial"
+        if self.cut_off and manifest.paging.is_paged and not manifest.paging.resume:
+            ending = Ending(reason=ending.reason, message=ending.message + RESUME_HINT)
+        return status, ending
+
+    def _of_the_walks(self) -> Ending:
+        if not self._manifest.for_each:
+            return self.endings[""]
+        count = len(self.endings)
+        unfinished = {item: ending for item, ending in self.endings.items() if ending.reason != "end"}
+        if not unfinished:
+            message = f"The walk of each item reached its end ({count} in all)."
+            return Ending(reason="end", message=message if count else "No item needed a walk.")
+        item, ending = min(unfinished.items(), key=lambda pair: pair[1].reason == "sweep_held")
+        state = "have rows held" if ending.reason == "sweep_held" else "are unfinished"
+        message = f"{len(unfinished)} of this run's {count} items {state}. Item {item[:100]!r}: {ending.message}"
+        return Ending(reason=ending.reason, message=message, passing=any(each.passing for each in unfinished.values()))
+
+
+def _ending(walk: Walk) -> Ending:
+    assert walk.ending
+    return NO_USABLE_RECORDS if walk.counted.fetched and not walk.counted.usable else walk.ending
+
+
+def _has_failed(walk: Walk) -> bool:
+    reason = _ending(walk).reason
+    return reason == "no_usable_records" or (reason == "call_failed" and not walk.this_run.fetched)
+
+
+def _bad_ids(counted: Counted) -> str | None:
+    for lacking, among, what, key in (
+        (counted.idless + counted.duplicates, counted.fetched, "records", "id"),
+        (counted.duplicate_items, counted.items, "expanded items", "expand.id"),
+    ):
+        if lacking > BAD_IDS and lacking * BAD_IDS > among:
+            return (
+                f"{lacking} of {among} {what} have no id of their own, and so no row. "
+                f"Set {key} to the path, or the list of paths, that tells them apart."
+            )
+    return None

@@ -1,0 +1,1 @@
+"""When a source is next due, and the tick that finds those that are."""

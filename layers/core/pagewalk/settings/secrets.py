@@ -1,0 +1,51 @@
+"""Secrets as users name them in settings, and as they give their values."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, WithJsonSchema
+
+from pagewalk.errors import Problem, Refused
+from pagewalk.expressions.json5 import check_plain, parse_member
+from pagewalk.expressions.placeholders import Placeholder, parse
+from pagewalk.problems import kind_of, path_of, refuse
+from pagewalk.settings.base import as_text
+
+MAX_SECRETS = 48 * 1024  # Secrets Manager holds 64 KB, and rotated tokens need room
+_SCHEMA = {"type": "string", "pattern": r"^\$?\{secret:[^\s{}]+\}$"}
+
+
+def _secret(given: Any) -> Any:
+    match parse(given) if isinstance(given, str) else None:
+        case (Placeholder(name="secret"),):
+            return given
+    raise ValueError(
+        f"expected {{secret:NAME}} and nothing else, found {kind_of(given)}; put the value in the source's secrets"
+    )
+
+
+def _password(given: Any) -> Any:
+    """Some APIs take their key as the user name, with an empty password."""
+    return given if given == "" else _secret(given)
+
+
+Secret = Annotated[str, BeforeValidator(_secret), WithJsonSchema(_SCHEMA)]
+Password = Annotated[str, BeforeValidator(_password), WithJsonSchema({"anyOf": [_SCHEMA, {"const": ""}]})]
+
+
+def read_secrets(value: Any) -> dict[str, str]:
+    """Reads an object of names and values, or text that holds one. An empty value is one that was left out."""
+    if isinstance(value, str):
+        value = parse_member(value) if value.strip() else None
+    if not isinstance(value, dict | None):
+        raise Refused(f'expected secrets as an object such as {{"appKey": "…"}}, found {kind_of(value)}')
+    # A fraction is refused, since 1.10 would not be sent as it was written.
+    given = {name: secret for name, secret in (value or {}).items() if secret not in (None, "")}
+    refuse(
+        [
+            Problem(path_of([name]), f"expected the secret as text in quotes, found {kind_of(secret)}")
+            for name, secret in given.items()
+            if type(secret) not in (str, int)
+        ]
+    )
+    check_plain(given, "set of secrets", MAX_SECRETS)
+    return {name: as_text(secret) for name, secret in given.items()}

@@ -1,0 +1,1 @@
+"""A source as it is stored: its settings, its state and its lock."""

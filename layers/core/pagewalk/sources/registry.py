@@ -1,0 +1,88 @@
+"""Sources as they are stored, with their names, secrets and followers."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pydantic import BaseModel, Field
+
+from pagewalk.backends.ports import Backend, Item, Table, Write
+from pagewalk.errors import NotFound, Refused
+from pagewalk.sources.source import Source
+
+GROUP = "source"
+NAMES = "name"  # name -> the id as JSON; written with expect=None, it keeps names unique
+METERS = "meter-of"  # a name that a source was renamed to -> its meter, as JSON; it outlives the source
+
+
+class SavedSource(BaseModel):
+    id: str  # never reused; also the name of the source's secret
+    source: Source
+    meter: str  # whose counters it draws on without a budget.key: its first name, so that renaming resets nothing
+    secret_version: str | None = None
+    secret_names: list[str] = []
+    secret_routes: dict[str, list[str]] = {}  # where each secret was allowed to go when it was last given
+    revision: str | None = Field(default=None, exclude=True)
+
+    def write(self) -> Write:
+        return Write(GROUP, self.id, self.model_dump_json(), expect=self.revision)
+
+
+def followers_group(name: str) -> str:
+    """Holds one item, keyed by id, for each source whose forEach or schedule.after names this one."""
+    return f"followers#{name}"
+
+
+def get(table: Table, source_id: str) -> SavedSource:
+    if item := table.get(GROUP, source_id):
+        return _from_item(item)
+    raise NotFound("There is no such source.")
+
+
+def id_of(table: Table, name: str) -> str | None:
+    item = table.get(NAMES, name)
+    return item.doc.strip('"') if item else None
+
+
+def meter_of(table: Table, name: str) -> str:
+    """The counters that a new source of this name draws on."""
+    item = table.get(METERS, name)
+    return str(json.loads(item.doc)) if item else name
+
+
+def named(table: Table, name: str) -> SavedSource:
+    if source_id := id_of(table, name):
+        return get(table, source_id)
+    raise NotFound(f"There is no source named {name!r}.")
+
+
+def every(table: Table) -> Iterator[SavedSource]:
+    return map(_from_item, table.list(GROUP))
+
+
+def followers(table: Table, name: str) -> list[SavedSource]:
+    items = (table.get(GROUP, link.key) for link in table.list(followers_group(name)))
+    return [_from_item(item) for item in items if item]
+
+
+def secrets_of(backend: Backend, stored: SavedSource) -> dict[str, str]:
+    own = backend.secrets.get(stored.id, stored.secret_version) if stored.secret_version else {}
+    arn = stored.source.secrets_arn
+    return {**backend.secrets.external(arn), **own} if arn else own
+
+
+def _from_item(item: Item) -> SavedSource:
+    stored = SavedSource.model_validate_json(item.doc)
+    stored.revision = item.revision
+    return stored
+
+
+def find(table: Table, name: str) -> SavedSource | None:
+    with suppress(NotFound):
+        return named(table, name)
+    return None
+
+
+def check_walkable(stored: SavedSource) -> None:
+    if stored.source.manifest.file:
+        raise Refused(f"{stored.source.name} is fed by files, so it has no API to walk. Upload a file instead.")

@@ -1,0 +1,51 @@
+"""A run under way, and its checkpoint. It stays small: whatever grows with the walk is in files that it counts."""
+
+from pydantic import BaseModel, Field
+
+from pagewalk.dataset.staging import Staged
+from pagewalk.http.retry import Tries
+from pagewalk.paging.walk import Ending, Walk
+from pagewalk.rows.columns import Column
+from pagewalk.rows.tally import Coverage
+from pagewalk.sources.report import Report
+from pagewalk.stored import Stored
+
+
+class SavedWalk(BaseModel):
+    """One walk that is open."""
+
+    entry: int  # where its item is in the plan
+    walk: Walk
+    tries: Tries = Tries()
+    seen: list[str] = []  # files that together hold its ids
+    seen_bytes: int = 0
+    answered: float | None = None  # when its last reply came
+
+
+class Checkpoint(Stored):
+    digest: str  # of the manifest that it was made with
+    plan: str
+    plan_size: int
+    items: int  # in the plan or not
+    round: int  # the run that began this pass over the items
+    next_entry: int = 0
+    walks: list[SavedWalk] = Field(default=[], alias="tracks")
+    staged: Staged = Staged()
+    outcomes: int = 0
+    columns: list[Column] = []
+    coverage: Coverage = Coverage()
+    stop: Ending | None = None  # what stopped the whole run, if anything did
+    walked: bool = False
+
+
+class RunState(Stored):
+    number: int
+    report: Report
+    started: float
+    scheduled: bool = False
+    force: bool = False
+    cancelled: bool = False
+    wake_at: float = 0
+    takeovers: int = 0  # since it last made progress
+    charged: int = 0  # calls that a dead worker must be taken to have made
+    checkpoint: Checkpoint | None = Field(default=None, alias="progress")

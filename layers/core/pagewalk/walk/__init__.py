@@ -1,1 +1,0 @@
-"""Paging steps, verdicts and budget windows. No I/O and no clock."""

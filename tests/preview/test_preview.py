@@ -1,0 +1,145 @@
+import json
+from dataclasses import replace
+from urllib.parse import parse_qs
+
+import pytest
+
+from pagewalk.errors import CallFailed, Conflict, Refused
+from pagewalk.preview import MAX_SHOWN, preview
+from pagewalk.sources import registry
+from pagewalk.sources.loading import read_source
+from pagewalk.sources.lock import locked
+from pagewalk.sources.source import UnsavedSource
+from tests.support.api import Answer, numbered
+from tests.support.engine import URL, expect, paged, pages_of, single
+
+TOTAL = {"totalPath": "total"}
+
+
+def look(engine, manifest, answer=None, secrets=None, saved=None):
+    engine.api.answer = answer or engine.api.answer
+    stored = saved and registry.get(engine.backend.table, saved)
+    return preview(engine.backend, UnsavedSource(read_source(manifest).source, secrets or {}), stored)
+
+
+def said(result):
+    return " ".join(f"{finding.level}: {finding.message}" for finding in result.findings)
+
+
+def test_two_pages_count_against_the_budget_and_publish_nothing(engine):
+    manifest = paged(paging=TOTAL, budget={"callsPerDay": 3})
+    result = look(engine, manifest, pages_of(numbered(95)), saved=engine.save(manifest))
+    assert [(page.url, page.items) for page in result.pages] == [(f"{URL}?page=1", 10), (f"{URL}?page=2", 10)]
+    assert result.rows[0] == {"_id": "0", "id": 0, "title": "record 0"}
+    assert (result.calls, result.fetched, result.findings) == (2, 20, [])
+    assert json.loads(result.reply)["total"] == 95
+    assert engine.rows() == {}
+    assert "Only one page" in said(look(engine, manifest))
+    assert "error: The day's 3 calls are spent" in said(look(engine, manifest))
+    expect(engine.run(manifest), reason="budget", calls=0)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({}, "412 calls."),
+        ({"budget": {"callsPerDay": 250}}, "412 calls; at 250 a day that is 2 days; set paging.resume."),
+        ({"budget": {"callsPerDay": 413}}, "412 calls; the day's budget has only 411 left."),
+        ({"budget": {"callsPerMonth": 500}}, "412 calls; that is within the budget."),
+        ({"budget": {"callsPerMinute": 60}}, "412 calls; at 60 a minute that is 7 minutes."),
+        ({"paging": {"maxPages": 100, "resume": True}}, "412 calls; at 100 a run that is 5 runs."),
+        ({"paging": {"maxRecords": 50}}, "5 calls."),
+        ({"forEach": {"values": [1, 2, 3]}}, "1,236 calls, if all 3 items are like the first."),
+    ],
+)
+def test_estimate(engine, keys, message):
+    manifest = paged(**keys | {"paging": TOTAL | keys.get("paging", {})})
+    assert look(engine, manifest, pages_of(numbered(4115))).estimate.message == message
+
+
+def test_no_estimate_without_a_total(engine):
+    assert look(engine, paged(), pages_of(numbered(95))).estimate.calls is None
+
+
+@pytest.mark.parametrize(
+    ("manifest", "answer", "finding"),
+    [
+        (paged(), lambda call: {"results": numbered(10)}, "warning: The second page repeats the first"),
+        (paged(), lambda call: {"results": numbered(4)}, "warning: The second page repeats the first"),
+        (paged(paging={"size": 50}), pages_of(numbered(95)), "warning: The server caps the size"),
+        (paged(), pages_of(numbered(15) * 2), "warning: Ids repeat"),
+        (single(records="r"), lambda call: {"r": numbered(2), "next": "?p=2"}, "warning: The reply has a next link"),
+        (single(records="r"), lambda call: {"r": numbered(2), "has_more": True}, "has_more that there are more"),
+        (paged(id="typo"), pages_of(numbered(95)), "error: 20 of 20 records have no id"),
+        (paged(fields=[{"name": "typo"}]), pages_of(numbered(95)), "check their paths: typo"),
+        (paged(fields=[{"name": "title", "type": "INT"}]), pages_of(numbered(95)), "'title' dropped 20"),
+        (paged(), lambda call: Answer({"error": "no"}, 403), "error: The API answered 403"),
+        (paged(), lambda call: Answer({}, 429, {"Retry-After": 600}), "error: No call is allowed until"),
+    ],
+)
+def test_findings(engine, manifest, answer, finding):
+    assert finding in said(look(engine, manifest, answer))
+
+
+def test_a_wrong_records_path_still_shows_the_reply(engine):
+    result = look(engine, paged(records="typo"), pages_of(numbered(95)))
+    assert [(finding.level, finding.path) for finding in result.findings] == [("error", "records")]
+    assert len(json.loads(result.reply)["results"]) == 10
+
+
+def test_a_large_reply_is_cut_and_long_integers_are_not(engine):
+    result = look(engine, single(), lambda call: [{"id": 10**25 + n, "text": "x" * 50_000} for n in range(100)])
+    assert result.reply_cut
+    assert json.loads(result.reply)[1]["id"] == 10**25 + 1
+    assert len(result.model_dump_json()) < 2 * MAX_SHOWN
+
+
+def test_secrets_are_masked_wherever_they_are_echoed(engine):
+    manifest = single(request={"url": URL + "?k={secret:k}", "headers": {"X-Key": "{secret:k}"}})
+    result = look(engine, manifest, lambda call: [{"id": 1, "self": call.target}], {"k": "s3/cr+t &=Zq"})
+    assert "Zq" not in result.model_dump_json()
+    assert result.pages[0].headers["X-Key"] == "(secret:k)"
+
+
+def test_on_aws_a_slow_api_is_given_up_before_the_gateway_hangs_up(engine):
+    class Silent:
+        def send(self, request):
+            engine.clock.sleep(request.timeout)
+            raise CallFailed("timed out", passing=True)
+
+    engine.backend, started = replace(engine.backend, preview_seconds=22, transport=Silent()), engine.clock.now()
+    assert "error: The API gave no usable answer" in said(look(engine, single()))
+    assert engine.clock.now() - started < 25
+
+
+def test_a_rotated_refresh_token_is_kept_under_the_lease(engine):
+    valid = ["refresh-token-0"]
+
+    def answer(call):
+        if call.path != "/token":
+            return pages_of(numbered(25))(call)
+        if parse_qs(call.body.decode())["refresh_token"] != valid[-1:]:
+            return Answer({"error": "invalid_grant"}, 400)
+        valid.append(f"refresh-token-{len(valid)}")
+        return {"access_token": f"access-token-{len(valid)}", "refresh_token": valid[-1], "expires_in": 3600}
+
+    grant = {"grantType": "refresh_token", "refreshToken": "{secret:r}", "tokenUrl": "https://api.test/token"}
+    manifest, secrets = paged(auth={"type": "oauth2", **grant}), {"r": valid[0]}
+    with pytest.raises(Refused, match="Save this source"):
+        look(engine, manifest, answer, secrets)
+    saved = engine.save(manifest, secrets)
+    with locked(engine.backend, saved, None), pytest.raises(Conflict):
+        look(engine, manifest, saved=saved)
+    assert [page.token for page in look(engine, manifest, saved=saved).pages] == ["new", "cached"]
+    engine.clock.sleep(7200)
+    expect(engine.run(manifest, secrets), status="complete", records=25)
+
+
+def test_a_child_is_previewed_with_its_parents_first_record(engine):
+    child = single(request={"url": URL + "/{item._id}"}, forEach={"source": "p"})
+    engine.api.answer = lambda call: numbered(3)
+    with pytest.raises(Refused, match="no such source"):
+        look(engine, child)
+    engine.run(single(name="p"))
+    result = look(engine, child)
+    assert (result.pages[0].url, result.estimate.calls) == (URL + "/0", 3)
