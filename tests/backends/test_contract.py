@@ -8,8 +8,9 @@ import time
 
 import pytest
 
+from pagewalk.backends.local.secrets import FileSecrets
 from pagewalk.backends.ports import Item, Stale, Write
-from pagewalk.errors import Refused
+from pagewalk.errors import Refused, Unreadable
 
 
 def keys(items):
@@ -162,3 +163,11 @@ def test_workers_have_ids_of_their_own_and_are_not_alive_once_gone(backend):
     with backend.workers.enter() as first, backend.workers.enter() as second:
         assert first != second
     assert not backend.workers.alive(first)
+
+
+@pytest.mark.parametrize("content", [b"", b'{"a": {"key": "s3', b"7", b"\xff"])
+def test_a_damaged_secrets_file_is_named_with_the_way_out(tmp_path, content):
+    secrets = FileSecrets(tmp_path)
+    (tmp_path / "id.json").write_bytes(content)
+    with pytest.raises(Unreadable, match=r"id\.json is damaged\. Delete it"):
+        secrets.get("id")

@@ -2,7 +2,7 @@ import time
 
 from pagewalk.rows.items import find_records
 from pagewalk.rows.mapper import Mapper, Scope
-from pagewalk.rows.tally import Tally
+from pagewalk.rows.results import Tally
 from pagewalk.sources.loading import read_source
 
 

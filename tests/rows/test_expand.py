@@ -1,6 +1,6 @@
 import pytest
 
-from pagewalk.rows.entries import RowlessRecord
+from pagewalk.rows.results import RowlessRecord
 from tests.rows.mapping import by_id, mapped
 
 PARENT = {"id": "id", "fields": [{"name": "id"}]}

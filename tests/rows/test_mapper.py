@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from pagewalk.errors import Refused, TooLarge
 from pagewalk.rows import ids
-from pagewalk.rows.entries import Row, RowlessRecord
 from pagewalk.rows.items import NoRecords, find_records
 from pagewalk.rows.mapper import Mapper, Scope
+from pagewalk.rows.results import Row, RowlessRecord
 from tests.rows.mapping import by_id, feed, manifest, mapped
 
 TITLE = [{"name": "title", "mandatory": True}]

@@ -33,7 +33,7 @@ class FileName(BaseModel, defer_build=True):
 class Sent(NamedTuple):
     """A source as a request gives it."""
 
-    draft: UnsavedSource
+    unsaved: UnsavedSource
     id: str | None
     forget: set[str]  # the secrets given as null
 

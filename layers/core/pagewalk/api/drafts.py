@@ -39,18 +39,18 @@ class Parsed(TypedDict):
 def register(app: Resolver, backend: Backend) -> None:
     @app.post(f"{BASE}/check", summary="Check a source as a save would; with `id`, as a change to that one")
     def check() -> Checked:
-        draft, source_id, forget = bodies.source(app.current_event)
-        saving.check(backend, draft, registry.get(backend.table, source_id) if source_id else None, forget)
-        warnings = [*draft.notes, *checks.warnings(draft.source.manifest)]
-        return Checked(warnings=warnings, schedule=_schedule(backend, draft.source))
+        unsaved, source_id, forget = bodies.source(app.current_event)
+        saving.check(backend, unsaved, registry.get(backend.table, source_id) if source_id else None, forget)
+        warnings = [*unsaved.notes, *checks.warnings(unsaved.source.manifest)]
+        return Checked(warnings=warnings, schedule=_schedule(backend, unsaved.source))
 
     @app.post(f"{BASE}/preview", summary="Fetch two pages and publish nothing; with `id`, using that source's secrets")
     def preview() -> Response[Any]:
         from pagewalk.preview import preview
 
-        draft, source_id, _ = bodies.source(app.current_event)
+        unsaved, source_id, _ = bodies.source(app.current_event)
         stored = registry.get(backend.table, source_id) if source_id else None
-        return Response(200, "application/json", preview(backend, draft, stored).model_dump_json())
+        return Response(200, "application/json", preview(backend, unsaved, stored).model_dump_json())
 
     @app.post(f"{BASE}/draft", summary="Draft a manifest from a URL or a curl command")
     def draft() -> Response[Any]:

@@ -28,7 +28,7 @@ FAILURES = {
     "403": "The caller is not allowed.",
     "404": "There is no such source, run or version.",
     "409": "The name is taken, or someone else is changing or running the source.",
-    "413": "A stated limit was passed.",
+    "413": "The dataset or an upload is past a stated limit.",
     "424": "A call to the source's API failed.",
     "507": "The disk of `pagewalk serve` is full.",
 }

@@ -31,7 +31,7 @@ def register(app: Resolver, backend: Backend) -> None:
 
     @app.post(BASE, summary="Create a source")
     def create_source() -> SourceView:
-        return views.view(backend, saving.create(backend, bodies.source(app.current_event).draft).stored)
+        return views.view(backend, saving.create(backend, bodies.source(app.current_event).unsaved).stored)
 
     @app.get(f"{BASE}/<id>", summary="Read a source")
     def read_source(id: str) -> SourceView:
@@ -42,7 +42,7 @@ def register(app: Resolver, backend: Backend) -> None:
         registry.get(backend.table, id)  # an unknown id is a 404, whatever the body
         sent = bodies.source(app.current_event)
         expected = revision.strip('"') if revision and revision != "*" else None
-        return views.view(backend, saving.update(backend, id, sent.draft, sent.forget, expected).stored)
+        return views.view(backend, saving.update(backend, id, sent.unsaved, sent.forget, expected).stored)
 
     @app.delete(f"{BASE}/<id>", summary="Delete a source, with its secrets and its data")
     def delete_source(id: str) -> bool:

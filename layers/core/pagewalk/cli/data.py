@@ -10,7 +10,7 @@ import orjson
 
 from pagewalk.cli import files
 from pagewalk.cli.output import safe, say, show_rows
-from pagewalk.cli.target import Target, open_source, stack_option
+from pagewalk.cli.target import Target, open_source
 from pagewalk.errors import NotFound, Refused
 from pagewalk.service.shown import count
 
@@ -22,7 +22,6 @@ TABLE_ROWS = 20
 @click.argument("name")
 @click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), help="Default: by FILE's ending, or jsonl.")
 @click.option("--output", "-o", type=Path, metavar="FILE", help="Write to this file.")
-@stack_option
 def records(name: str, format: str | None, output: Path | None) -> None:
     """Print a dataset: JSON Lines when piped, a table on a terminal."""
     target, source_id = open_source(name)
@@ -60,7 +59,6 @@ def show_first(target: Target, source_id: str, limit: int) -> None:
 @click.command()
 @click.argument("name")
 @click.option("--since", metavar="RUN", help="All changes after this run. `pagewalk runs` lists the ids.")
-@stack_option
 def changes(name: str, since: str | None) -> None:
     """Print what the last run changed, as JSON Lines."""
     target, source_id = open_source(name)

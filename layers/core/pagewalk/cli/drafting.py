@@ -13,7 +13,7 @@ import click
 from pagewalk.backends import disk
 from pagewalk.cli import files
 from pagewalk.cli.output import safe, say, show, show_json, show_rows
-from pagewalk.cli.target import Json, Target, json_option, open_target, stack_option
+from pagewalk.cli.target import Json, Target, json_option, open_target
 from pagewalk.errors import Refused
 from pagewalk.service.shown import count
 
@@ -25,7 +25,6 @@ PREVIEW_ROWS = 10
 @click.option("--name", help="The source's name. Default: taken from the URL.")
 @click.option("--output", "-o", type=Path, metavar="FILE", help="Write the manifest here. Default: NAME.json.")
 @click.option("--read-only", is_flag=True, help="Confirm that the request only reads, if it is a POST.")
-@stack_option
 def init(url: str, name: str | None, output: Path | None, read_only: bool) -> None:
     """Draft a manifest from a URL or a curl command.
 
@@ -115,7 +114,6 @@ def _create(path: Path, value: Json, mode: int) -> None:
 @click.argument("file_or_name", metavar="FILE|NAME")
 @files.secrets_option
 @json_option
-@stack_option
 def preview(file_or_name: str, secrets: Path | None, as_json: bool) -> None:
     """Fetch two pages, and show what a run would make of them.
 

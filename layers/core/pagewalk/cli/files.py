@@ -55,11 +55,11 @@ def source_for(target: Target, file_or_name: str, secrets_file: Path | None) -> 
     secrets = {}
     if is_file(file_or_name):
         value = read_json(Path(file_or_name))
-        draft = read_source(value, Path(file_or_name).stem)
-        source, secrets = draft.source.model_dump(mode="json", by_alias=True), draft.secrets
-        for note in draft.notes:
+        unsaved = read_source(value, Path(file_or_name).stem)
+        source, secrets = unsaved.source.model_dump(mode="json", by_alias=True), unsaved.secrets
+        for note in unsaved.notes:
             say(f"Note: {note}")
-        if stored := target.find(draft.source.name):
+        if stored := target.find(unsaved.source.name):
             if "jsonApiManifest" not in value and "catalogUrl" not in value:
                 # A manifest or a config is only part of a source: the schedule and the destinations stay.
                 source = stored | {key: given for key, given in source.items() if given}

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from threading import Event
 
+from pydantic_core import to_jsonable_python
+
 from pagewalk.backends.local import open_backend
 from pagewalk.budget import meter
 from pagewalk.cli.target import Json, Watch
@@ -22,13 +24,12 @@ class Local:
         return {"id": stored.id, **stored.source.model_dump(mode="json", by_alias=True)} if stored else None
 
     def sources(self) -> list[Json]:
-        from pydantic_core import to_jsonable_python
-
         from pagewalk.service import views
 
         return list(to_jsonable_python(views.every(self._backend)))
 
     def save(self, source: Json) -> str:
+        """Creates the source or updates the one of its name, and gives its id."""
         return saving.put(self._backend, read_source(source)).stored.id
 
     def import_file(self, data: bytes) -> list[Json]:
@@ -41,6 +42,7 @@ class Local:
         saving.delete(self._backend, source_id)
 
     def run(self, source_id: str, force: bool, watch: Watch, stop: Event) -> Json:
+        """Runs to the end, or cancels once `stop` is set, and gives the report."""
         from pagewalk.run.worker import run_now
 
         report = run_now(self._backend, source_id, force, lambda going: watch(going.model_dump()), stop.is_set)
@@ -81,6 +83,7 @@ class Local:
         return dict(records.record_page(self._backend, source_id, None, limit))
 
     def download(self, source_id: str, format: str) -> Iterator[bytes] | None:
+        """None if nothing is published."""
         from pagewalk.dataset import export
 
         version = records.latest(self._backend, source_id)

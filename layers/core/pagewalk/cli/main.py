@@ -61,12 +61,13 @@ def pagewalk() -> None:
     """
 
 
+pagewalk.add_command(demo.demo)
 for command in (
-    *(demo.demo, serve.serve, drafting.init, drafting.preview, data.records, data.changes),
+    *(serve.serve, drafting.init, drafting.preview, data.records, data.changes),
     *(running.run, running.upload, running.cancel, running.resync, running.runs, running.budget),
     *(sources.check, sources.import_file, sources.export, sources.list_sources, sources.delete),
 ):
-    pagewalk.add_command(command)
+    pagewalk.add_command(stack_option(command))
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ import click
 
 from pagewalk.cli import files, reports
 from pagewalk.cli.output import say, show, show_json, show_table
-from pagewalk.cli.target import json_option, open_source, open_target, stack_option
+from pagewalk.cli.target import json_option, open_source, open_target
 
 
 @click.command()
@@ -21,7 +21,6 @@ from pagewalk.cli.target import json_option, open_source, open_target, stack_opt
 @files.secrets_option
 @click.option("--force", is_flag=True, help="Carry out held removals, and publish even if a field is no longer found.")
 @json_option
-@stack_option
 def run(file_or_name: str, secrets: Path | None, force: bool, as_json: bool) -> None:
     """Save the source in FILE, and run it.
 
@@ -66,7 +65,6 @@ def _interruption() -> Iterator[Event]:
 @click.argument("name")
 @click.argument("file", type=Path)
 @json_option
-@stack_option
 def upload(name: str, file: Path, as_json: bool) -> None:
     """Feed a JSON file to a file source.
 
@@ -86,7 +84,6 @@ def upload(name: str, file: Path, as_json: bool) -> None:
 @click.command()
 @click.argument("name")
 @json_option
-@stack_option
 def cancel(name: str, as_json: bool) -> None:
     """Stop a source's run. What it fetched is published."""
     target, source_id = open_source(name)
@@ -99,7 +96,6 @@ def cancel(name: str, as_json: bool) -> None:
 @click.command()
 @click.argument("name")
 @json_option
-@stack_option
 def resync(name: str, as_json: bool) -> None:
     """Send the whole dataset to the destinations again."""
     target, source_id = open_source(name)
@@ -113,7 +109,6 @@ def resync(name: str, as_json: bool) -> None:
 @click.argument("name")
 @click.option("--limit", type=click.IntRange(1, 1000), default=50, show_default=True, help="How many.")
 @json_option
-@stack_option
 def runs(name: str, limit: int, as_json: bool) -> None:
     """List a source's runs, newest first."""
     target, source_id = open_source(name)
@@ -131,7 +126,6 @@ def runs(name: str, limit: int, as_json: bool) -> None:
 @click.command()
 @click.argument("name")
 @json_option
-@stack_option
 def budget(name: str, as_json: bool) -> None:
     """Show the calls used and left in each window."""
     target, source_id = open_source(name)

@@ -10,13 +10,12 @@ from urllib.parse import quote
 import click
 
 from pagewalk.cli.output import say, show
-from pagewalk.cli.target import chosen_stack, home, stack_option
+from pagewalk.cli.target import chosen_stack, home
 from pagewalk.errors import Refused
 
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=8480, show_default=True, help="0 takes a free one.")
-@stack_option
 def serve(port: int) -> None:
     """Serve the REST API, the console and the scheduler on 127.0.0.1.
 

@@ -7,14 +7,13 @@ import click
 
 from pagewalk.cli import files, reports
 from pagewalk.cli.output import say, show, show_json, show_table
-from pagewalk.cli.target import Json, json_option, open_source, open_target, stack_option
+from pagewalk.cli.target import Json, json_option, open_source, open_target
 from pagewalk.service.shown import count
 
 
 @click.command()
 @click.argument("file", type=Path)
 @files.secrets_option
-@stack_option
 def check(file: Path, secrets: Path | None) -> None:
     """Validate a manifest, a source or a provisioning file, with no call.
 
@@ -25,15 +24,15 @@ def check(file: Path, secrets: Path | None) -> None:
     from pagewalk.sources.loading import check_secrets, read_source, read_sources
 
     value = files.read_json(file, provisioning.MAX_BYTES)
-    drafts = read_sources(value) if isinstance(value, list) else [read_source(value, file.stem)]
-    by_name = {draft.source.name: draft.source for draft in drafts}
+    entries = read_sources(value) if isinstance(value, list) else [read_source(value, file.stem)]
+    by_name = {unsaved.source.name: unsaved.source for unsaved in entries}
     parents.parents_first(list(by_name), by_name.get)
     given = files.read_secrets(secrets)
-    for draft in drafts:
-        source, known = draft.source, {*draft.secrets, *given}
+    for unsaved in entries:
+        source, known = unsaved.source, {*unsaved.secrets, *given}
         if secrets and not source.secrets_arn:
             check_secrets(source, known)
-        for warning in (*draft.notes, *warnings(source.manifest)):
+        for warning in (*unsaved.notes, *warnings(source.manifest)):
             say(f"Warning: {source.name}: {warning}")
         missing = "" if source.secrets_arn else ", ".join(sorted(source.needed_secrets() - known))
         show(f"{source.name} is valid." + (f" It needs these secrets: {missing}." if missing else ""))
@@ -42,7 +41,6 @@ def check(file: Path, secrets: Path | None) -> None:
 @click.command("import")
 @click.argument("file", type=Path)
 @json_option
-@stack_option
 def import_file(file: Path, as_json: bool) -> None:
     """Create or update the sources of a provisioning file.
 
@@ -59,7 +57,6 @@ def import_file(file: Path, as_json: bool) -> None:
 
 
 @click.command()
-@stack_option
 def export() -> None:
     """Print every source as a provisioning file, without secrets."""
     from pagewalk.service.provisioning import export_warning
@@ -72,7 +69,6 @@ def export() -> None:
 
 @click.command("sources")
 @json_option
-@stack_option
 def list_sources(as_json: bool) -> None:
     """List the sources, with how each stands."""
     found = open_target().sources()
@@ -105,7 +101,6 @@ def _row(source: Json) -> list[str]:
 @click.command()
 @click.argument("name")
 @json_option
-@stack_option
 def delete(name: str, as_json: bool) -> None:
     """Delete a source, with its secrets and its dataset."""
     target, source_id = open_source(name)

@@ -2,63 +2,24 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from threading import Event
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
 from pagewalk.errors import NotFound, Refused
 
+if TYPE_CHECKING:
+    from pagewalk.cli.local import Local
+    from pagewalk.cli.stack import Stack
+
+Target: TypeAlias = "Local | Stack"  # with the same methods
 Json = dict[str, Any]
 Watch = Callable[[Json], None]
 
 ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]+:/|arn:)", re.IGNORECASE)  # one letter before the colon is a drive
 UNEXPANDED = re.compile(r"""\A[~"']|\$[{A-Za-z_]|%\w+%""")  # as a .env file or a service's settings leave it
-
-
-class Target(Protocol):
-    def find(self, name: str) -> Json | None:
-        """The source of this name, with its id."""
-
-    def sources(self) -> list[Json]:
-        """All of them, with their status."""
-
-    def save(self, source: Json) -> str:
-        """Creates the source or updates the one of its name, and gives its id."""
-
-    def import_file(self, data: bytes) -> list[Json]: ...
-
-    def export(self) -> list[Json]: ...
-
-    def delete(self, source_id: str) -> None: ...
-
-    def run(self, source_id: str, force: bool, watch: Watch, stop: Event) -> Json:
-        """Runs to the end, or cancels once `stop` is set, and gives the report."""
-
-    def upload(self, source_id: str, name: str, data: bytes) -> Json: ...
-
-    def cancel(self, source_id: str) -> bool: ...
-
-    def resync(self, source_id: str) -> list[Json]:
-        """Gives the destinations as they then stand."""
-
-    def runs(self, source_id: str, limit: int) -> list[Json]: ...
-
-    def budget(self, source_id: str) -> Json: ...
-
-    def page(self, source_id: str, limit: int) -> Json:
-        """The first page of records."""
-
-    def download(self, source_id: str, format: str) -> Iterator[bytes] | None:
-        """None if nothing is published."""
-
-    def changes(self, source_id: str, since: str | None) -> Iterator[Json]: ...
-
-    def preview(self, source: Json) -> Json: ...
-
-    def draft(self, text: str, read_only: bool) -> Json: ...
 
 
 def _remember(context: click.Context, _: click.Parameter, stack: str | None) -> None:

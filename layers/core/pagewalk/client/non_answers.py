@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pagewalk.expressions.names import plain
 from pagewalk.expressions.paths import read_each
+from pagewalk.expressions.spelling import plain
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import objections
 from pagewalk.paging.envelope import top_members

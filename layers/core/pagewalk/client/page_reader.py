@@ -9,8 +9,8 @@ from xxhash import xxh3_64_intdigest
 from pagewalk.client import non_answers
 from pagewalk.client.caller import Caller
 from pagewalk.errors import CallFailed
-from pagewalk.expressions.flags import read_flag
 from pagewalk.expressions.placeholders import Values
+from pagewalk.expressions.spelling import read_flag
 from pagewalk.http.retry import Tries
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import objections, steps
@@ -20,7 +20,7 @@ from pagewalk.paging.signs import Signs
 from pagewalk.paging.walk import Ending, PageFacts, Position, Walk
 from pagewalk.rows.items import Found, NoRecords, Records, find_records
 from pagewalk.rows.mapper import Scope
-from pagewalk.rows.tally import Tally
+from pagewalk.rows.results import Tally
 from pagewalk.rows.values import canonical
 
 MAX_CURSOR = 8000  # characters; it is checkpointed in the table

@@ -38,7 +38,7 @@ SAFE_HEADERS = {
 }
 
 
-class Turned(Exception):
+class Rejected(Exception):
     """A request that goes no further."""
 
     def __init__(self, status: int, message: str) -> None:
@@ -82,13 +82,13 @@ class Handler(BaseHTTPRequestHandler):
             if path == BASE or path.startswith(f"{BASE}/"):
                 self._send(self._call(path, query))
             elif self.command not in ("GET", "HEAD") or self.headers["Content-Length"] not in (None, "0"):
-                raise Turned(404, f"There is no such route. The API is under {BASE}.")
+                raise Rejected(404, f"There is no such route. The API is under {BASE}.")
             elif path.startswith("/download/"):
                 self._download(path.removeprefix("/download/"))
             else:
                 self._send(_static(path))
-        except Turned as turned:
-            self.send_error(turned.status, str(turned))
+        except Rejected as rejected:
+            self.send_error(rejected.status, str(rejected))
 
     do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = do_PATCH = do_OPTIONS = serve
 
@@ -96,15 +96,15 @@ class Handler(BaseHTTPRequestHandler):
         """Another site can make a browser send requests here, by this address or by a name of its own."""
         host = (self.headers["Host"] or "").lower()
         if host.partition(":")[0] not in ("127.0.0.1", "localhost"):
-            raise Turned(403, "This server answers only as 127.0.0.1 or localhost.")
+            raise Rejected(403, "This server answers only as 127.0.0.1 or localhost.")
         if self.headers["Origin"] not in (None, f"http://{host}"):
-            raise Turned(403, "This server does not take calls from other sites.")
+            raise Rejected(403, "This server does not take calls from other sites.")
 
     def _call(self, path: str, query: str) -> HttpResponse:
         if not compare_digest(self.headers.get("Key", "").encode(), self.server.key.encode()):
-            raise Turned(401, "Send the header `Key`, with PAGEWALK_KEY or the key that `pagewalk serve` printed.")
+            raise Rejected(401, "Send the header `Key`, with PAGEWALK_KEY or the key that `pagewalk serve` printed.")
         if {".", ".."} & set(path.split("/")):  # a signed call must stay under the base path
-            raise Turned(404, "There is no such route.")
+            raise Rejected(404, "There is no such route.")
         headers = {name: self.headers[name] for name in SENT_HEADERS if name in self.headers}
         return self.server.upstream.answer(Call(self.command, path, dict(parse_qsl(query)), headers, self._body()))
 
@@ -113,7 +113,7 @@ class Handler(BaseHTTPRequestHandler):
             return self._chunked_body()
         length = self.headers.get("Content-Length", "0")
         if not length.isdecimal() or len(length) > 18:
-            raise Turned(400, "Content-Length is not a number.")
+            raise Rejected(400, "Content-Length is not a number.")
         return self._read(int(length), MAX_BODY)
 
     def _chunked_body(self) -> bytes:
@@ -124,16 +124,16 @@ class Handler(BaseHTTPRequestHandler):
                 body += self._read(size, MAX_BODY - len(body))
                 self.rfile.readline(2)
         except ValueError:
-            raise Turned(400, "The chunked body is malformed.") from None
+            raise Rejected(400, "The chunked body is malformed.") from None
         while self.rfile.readline(1024).strip():  # trailers
             pass
         return bytes(body)
 
     def _read(self, size: int, room: int) -> bytes:
         if not 0 <= size <= room:
-            raise Turned(413, f"The body is larger than the limit of {MAX_FILE // 2**20} MB.")
+            raise Rejected(413, f"The body is larger than the limit of {MAX_FILE // 2**20} MB.")
         if len(data := self.rfile.read(size)) < size:
-            raise Turned(400, "The body was cut off.")
+            raise Rejected(400, "The body was cut off.")
         return data
 
     def _download(self, token: str) -> None:
@@ -142,7 +142,7 @@ class Handler(BaseHTTPRequestHandler):
         blobs = upstream.backend.blobs if isinstance(upstream, LocalApi) else None
         link = blobs.follow(token) if isinstance(blobs, FolderBlobs) else None
         if link is None or not link.file.exists():
-            raise Turned(404, "This link has expired. Ask for the download again.")
+            raise Rejected(404, "This link has expired. Ask for the download again.")
         with link.file.open("rb") as file:
             disposition = f"attachment; filename*=UTF-8''{quote(link.filename)}"
             headers = {"Content-Type": "application/octet-stream", "Content-Disposition": disposition}
@@ -181,5 +181,5 @@ def _static(path: str) -> HttpResponse:
         f"/{file.relative_to(STATIC).as_posix()}": file for file in STATIC.rglob("*") if file.suffix in CONTENT_TYPES
     }
     if not (file := known.get("/index.html" if path == "/" else path)):
-        raise Turned(404, f"There is no such page. The console is at /, and the API under {BASE}.")
+        raise Rejected(404, f"There is no such page. The console is at /, and the API under {BASE}.")
     return HttpResponse(200, {"Content-Type": f"{CONTENT_TYPES[file.suffix]}; charset=utf-8"}, file.read_bytes())

@@ -12,7 +12,7 @@ from pagewalk.dataset.versions import Version
 from pagewalk.formats.json import read_json
 from pagewalk.manifest.model import Field, FieldType, Manifest
 from pagewalk.rows.columns import EXACT_IN_DOUBLE, Column
-from pagewalk.rows.entries import Row
+from pagewalk.rows.results import Row
 from pagewalk.rows.values import Converter
 
 ROW_GROUP_BYTES = 24 * sql.MB

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 from pagewalk.dataset import limits
 from pagewalk.dataset.scratch import Scratch
 from pagewalk.dataset.versions import Version
-from pagewalk.rows.entries import Entry, KeptRow, Row
+from pagewalk.rows.results import Entry, KeptRow, Row
 
 MARKS_A_LINE = 1000
 CHUNK_BYTES = 4 * 2**20

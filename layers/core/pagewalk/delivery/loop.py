@@ -10,8 +10,7 @@ from pagewalk.backends.ports import Backend, Nudge
 from pagewalk.delivery.lock import DeliveryLock, claim
 from pagewalk.delivery.rejected_rows import NoWitness
 from pagewalk.delivery.sender import Paused, Sender
-from pagewalk.destinations.base import Destination
-from pagewalk.destinations.context import Context, shorten
+from pagewalk.destinations.base import Context, Destination, shorten
 from pagewalk.destinations.progress import Delivery
 from pagewalk.errors import NotFound, PagewalkError, Refused
 from pagewalk.expressions.placeholders import Values

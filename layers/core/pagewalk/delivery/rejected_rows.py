@@ -10,8 +10,7 @@ from uuid import uuid4
 
 from pagewalk.dataset import read
 from pagewalk.dataset.versions import Version
-from pagewalk.destinations.base import Change, Refusal, Sink, is_removal
-from pagewalk.destinations.context import Context
+from pagewalk.destinations.base import Change, Context, Refusal, Sink, is_removal
 from pagewalk.errors import CallFailed, NotFound
 from pagewalk.http.retry import Busy
 

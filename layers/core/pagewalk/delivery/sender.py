@@ -14,8 +14,7 @@ from pagewalk.dataset import read, store, versions
 from pagewalk.dataset.versions import Version
 from pagewalk.delivery.lock import DeliveryLock
 from pagewalk.delivery.rejected_rows import RejectedRowFinder
-from pagewalk.destinations.base import Change, Sink, Undone
-from pagewalk.destinations.context import Context, shorten
+from pagewalk.destinations.base import Change, Context, Sink, Undone, shorten
 from pagewalk.errors import NotFound
 
 BATCH_BYTES = 4 * 2**20

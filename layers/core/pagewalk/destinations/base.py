@@ -4,20 +4,122 @@ Its secrets are found wherever its keys hold a {secret:NAME}, and its origins in
 no other origin, and a save that would send a stored secret to a new one is refused.
 """
 
+import math
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+import orjson
 
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset.versions import Version
-from pagewalk.destinations.context import Context, SourceSettings
+from pagewalk.destinations.progress import Delivery
 from pagewalk.errors import CallFailed, Problem
+from pagewalk.expressions.placeholders import Values, fill
+from pagewalk.http.redact import Redactor
+from pagewalk.http.requests import with_headers
+from pagewalk.http.retry import refusal
+from pagewalk.http.wire import HttpRequest, HttpResponse
 from pagewalk.settings.base import Model
 from pagewalk.settings.urls import origin
 
+TIMEOUT = 30  # at first: it grows with each failure, in case the destination is only slow
+LONGEST_TIMEOUT = 120
+UPLOAD_TIMEOUT = 600
+TIME_TO_SAVE = 3
+MAX_WARNINGS = 5
+MAX_TEXT = 500
 Change = dict[str, Any]  # {"op", "_id", "record"}
+
+
+class SourceSettings(Protocol):
+    """What a destination may read of its source."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def sites(self) -> tuple[str, ...]: ...
+    @property
+    def locale(self) -> str | None: ...
+
+
+@dataclass(repr=False)
+class Context:
+    """What a sink is given for one attempt: guarded calls, secrets, notes that outlast the attempt, and warnings."""
+
+    backend: Backend
+    source: SourceSettings
+    origins: set[str]  # those that may be called
+    values: Values  # with the source's secrets
+    redactor: Redactor
+    delivery: Delivery
+    latest: int  # the version to reach
+    save: Callable[[], None]  # the delivery
+    deadline: float | None
+
+    def fill(self, template: str) -> str:
+        return fill(template, self.values)
+
+    def recall(self, name: str) -> Any:
+        return self.delivery.notes.get(name)
+
+    def remember(self, name: str, value: Any) -> None:
+        """Saved at once."""
+        if value != self.recall(name):
+            self.delivery.notes[name] = value
+            self.save()
+
+    def start_over(self) -> None:
+        """The destination needs every row. Saved at once."""
+        self.delivery.start_over(self.latest)
+        self.save()
+
+    def warn(self, warning: str) -> None:
+        self.delivery.warnings = list(dict.fromkeys([*self.delivery.warnings, self.safe(warning)]))[:MAX_WARNINGS]
+
+    def safe(self, text: str) -> str:
+        """Redacted, and short enough for the state."""
+        return shorten(self.redactor.text(text))
+
+    def time_left(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - self.backend.clock.now()
+
+    def call(
+        self, who: str, method: str, url: str, headers: Mapping[str, str], body: bytes | Path | None = None
+    ) -> Any:
+        """The JSON of a 2xx reply, or None if it is empty. A redirect is a failure: it would carry the key away."""
+        if origin(url) not in self.origins:
+            raise CallFailed(f"{who} was not called at {origin(url)}, which none of its settings names.")
+        timeout = self._timeout(isinstance(body, Path))
+        response = self.backend.transport.send(with_headers(HttpRequest(method, url, {}, body, timeout), headers))
+        if not 200 <= response.status < 300:
+            raise self._failure(who, response)
+        try:
+            return orjson.loads(response.body) if response.body.strip() else None
+        except ValueError:
+            said = self.redactor.excerpt(response.body)
+            raise CallFailed(f"{who} did not answer with JSON. Check its url. It said: {said}") from None
+
+    def _failure(self, who: str, response: HttpResponse) -> CallFailed:
+        if 300 <= response.status < 400:
+            place = self.redactor.excerpt(response.headers.get("location", ""))
+            return CallFailed(f"{who} answered {response.status}, a redirect to {place}. Correct its url.")
+        return refusal(who, response, self.redactor, self.backend.clock.now())
+
+    def _timeout(self, upload: bool) -> float:
+        timeout = UPLOAD_TIMEOUT if upload else min(TIMEOUT * (1 + self.delivery.failures), LONGEST_TIMEOUT)
+        left = self.time_left()
+        if left <= 0:  # the lease may be another's by now
+            raise CallFailed("The delivery ran out of time.")
+        return min(timeout, max(left - TIME_TO_SAVE, left / 2))
+
+
+def shorten(text: str, length: int = MAX_TEXT) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 class Refusal(CallFailed):

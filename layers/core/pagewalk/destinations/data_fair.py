@@ -15,8 +15,7 @@ from pagewalk.dataset import read
 from pagewalk.dataset.export import csv_parts
 from pagewalk.dataset.scratch import scratch
 from pagewalk.dataset.versions import Version
-from pagewalk.destinations.base import Change, Destination, Refusal, Sink, Undone, is_removal
-from pagewalk.destinations.context import Context, SourceSettings
+from pagewalk.destinations.base import Change, Context, Destination, Refusal, Sink, SourceSettings, Undone, is_removal
 from pagewalk.errors import CallFailed
 from pagewalk.settings.base import Model, Word
 from pagewalk.settings.secrets import Secret

@@ -8,8 +8,7 @@ from typing import Any, Literal
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset import keys
 from pagewalk.dataset.versions import Version
-from pagewalk.destinations.base import Destination, Sink
-from pagewalk.destinations.context import Context, SourceSettings
+from pagewalk.destinations.base import Context, Destination, Sink, SourceSettings
 from pagewalk.errors import CallFailed
 from pagewalk.rows.columns import Column
 

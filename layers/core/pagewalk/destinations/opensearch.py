@@ -13,8 +13,7 @@ from pydantic import AfterValidator, field_validator
 
 from pagewalk.auth.basic import Basic, basic_header
 from pagewalk.dataset.versions import Version
-from pagewalk.destinations.base import Change, Destination, Sink, is_removal
-from pagewalk.destinations.context import Context
+from pagewalk.destinations.base import Change, Context, Destination, Sink, is_removal
 from pagewalk.errors import CallFailed
 from pagewalk.problems import quoted
 from pagewalk.rows.columns import Column

@@ -9,8 +9,7 @@ from urllib.parse import quote
 import orjson
 
 from pagewalk.dataset.versions import Version
-from pagewalk.destinations.base import Change, Destination, Sink, is_removal
-from pagewalk.destinations.context import Context, SourceSettings
+from pagewalk.destinations.base import Change, Context, Destination, Sink, SourceSettings, is_removal
 from pagewalk.errors import CallFailed, Problem
 from pagewalk.rows.columns import Column
 from pagewalk.rows.values import text_of

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from pagewalk.expressions.names import plain
 from pagewalk.expressions.paths import compile_path, keys_of, read_each, spell
+from pagewalk.expressions.spelling import plain
 from pagewalk.paging import objections
 from pagewalk.paging.signs import Signs
 from pagewalk.rows.ids import id_parts

@@ -11,8 +11,8 @@ from pagewalk.draft import slots
 from pagewalk.draft.probe import Answer, GaveUp, Probe
 from pagewalk.draft.slots import Request, Slot
 from pagewalk.errors import CallFailed
-from pagewalk.expressions.names import plain
 from pagewalk.expressions.paths import compile_path, header_name, keys_of, spell
+from pagewalk.expressions.spelling import plain
 from pagewalk.paging import objections
 from pagewalk.paging.modes.link import next_link
 from pagewalk.paging.signs import LINK_HEADER, Sign, Signs

@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote, unquote_plus
 from pagewalk.draft.curl import Pasted
 from pagewalk.errors import Refused
 from pagewalk.expressions import json5
-from pagewalk.expressions.names import plain
 from pagewalk.expressions.placeholders import CANDIDATE
+from pagewalk.expressions.spelling import plain
 from pagewalk.settings.credentials import Place, is_credential
 from pagewalk.settings.request import pairs_in
 

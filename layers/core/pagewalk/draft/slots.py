@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from pagewalk.expressions.names import plain
+from pagewalk.expressions.spelling import plain
 
 Request = dict[str, Any]
 Slot = tuple[str, ...]  # keys into the request

@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from urllib.parse import unquote, unquote_plus
 
-from pagewalk.expressions.names import plain
 from pagewalk.expressions.placeholders import Placeholder, parse
+from pagewalk.expressions.spelling import plain
 from pagewalk.settings.credentials import is_credential
 from pagewalk.settings.named_values import Named
 

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote, unquote, unquote_plus
 
-from pagewalk.expressions.names import plain
+from pagewalk.expressions.spelling import plain
 from pagewalk.http.leads import REACH, may_follow_a_lead, stands_as_credential
 from pagewalk.settings.credentials import is_credential
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
-from pagewalk.expressions.names import plain
 from pagewalk.expressions.paths import spell, steps_of
+from pagewalk.expressions.spelling import plain
 
 MAX_DEPTH = 6
 MAX_KEYS = 200  # of one object

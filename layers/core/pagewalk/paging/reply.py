@@ -11,7 +11,7 @@ from pagewalk.expressions.paths import compile_path, header_name
 from pagewalk.paging.signs import Signs
 
 
-class ShownRequest(BaseModel, frozen=True):
+class ShownRequest(BaseModel):
     """A request with its secrets masked."""
 
     method: str

@@ -9,9 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from pagewalk.expressions.flags import read_flag
-from pagewalk.expressions.names import plain
 from pagewalk.expressions.paths import keys_of
+from pagewalk.expressions.spelling import plain, read_flag
 from pagewalk.paging import vocabulary as names
 from pagewalk.paging.envelope import MAX_NAME, Member, envelope_of
 

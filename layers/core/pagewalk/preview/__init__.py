@@ -28,9 +28,8 @@ from pagewalk.preview.estimate import estimate_walk
 from pagewalk.preview.findings import findings_in
 from pagewalk.preview.result import Finding, Page, Preview, ShownColumn
 from pagewalk.rows.columns import Column
-from pagewalk.rows.entries import Cells, Row
 from pagewalk.rows.mapper import Mapper
-from pagewalk.rows.tally import Tally
+from pagewalk.rows.results import Cells, Row, Tally
 from pagewalk.rows.values import exact, text_of
 from pagewalk.service import budgets, secrets
 from pagewalk.service.deadline import Deadline
@@ -105,10 +104,10 @@ class _Sample:
         reply = self._reader.fetch(walk.position, self._admit, Tries())
         self.first = self.first or reply
         result.pages.append(page := Page(**reply.request.model_dump(), status=reply.status, token=reply.token))
-        read = self._reader.read(reply)
-        for rows in self._mapper.map(read.records, self._reader.scope, tally := read.tally):
+        taken = self._reader.read(reply)
+        for rows in self._mapper.map(taken.records, self._reader.scope, tally := taken.tally):
             self._keep(row for row in rows if isinstance(row, Row))
-        self._reader.step_past(read)
+        self._reader.step_past(taken)
         self.tallies.append(tally)
         page.items = walk.last.length if walk.last.reply == "repeat" else walk.counted.fetched - result.fetched
         result.fetched = walk.counted.fetched

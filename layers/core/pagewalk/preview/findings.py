@@ -10,7 +10,7 @@ from pagewalk.manifest.model import Manifest
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.walk import Walk
 from pagewalk.preview.result import Finding
-from pagewalk.rows.tally import Tally
+from pagewalk.rows.results import Tally
 
 Found = Iterator[tuple[Literal["error", "warning", "note"], str, str]]
 

@@ -5,16 +5,13 @@ from typing import Any, Literal
 from pydantic import Field
 
 from pagewalk.manifest.model import FieldType
+from pagewalk.paging.reply import ShownRequest
 from pagewalk.service.shown import Shown
 
 
-class Page(Shown):
+class Page(ShownRequest, Shown):
     """One call that was answered."""
 
-    method: str
-    url: str
-    headers: dict[str, str]
-    body: str | None
     status: int
     token: Literal["new", "cached"] | None
     items: int | None = None  # None if the records path found nothing

@@ -6,27 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pagewalk.expressions import dates
-from pagewalk.expressions.flags import read_flag
 from pagewalk.expressions.paths import compile_path, keys_of, read_each, steps_of
+from pagewalk.expressions.spelling import read_flag
 from pagewalk.manifest.model import Manifest
+from pagewalk.paging.seen import Seen
 from pagewalk.rows import ids
 from pagewalk.rows.columns import Column, Columns
-from pagewalk.rows.entries import Cells, Entry, KeptRow, Row, RowlessRecord
 from pagewalk.rows.items import Records, items_at
+from pagewalk.rows.results import Cells, Coverage, Entry, KeptRow, Row, RowlessRecord, Tally
 from pagewalk.rows.shape import Mapped, Shape
-from pagewalk.rows.tally import Coverage, Tally
 from pagewalk.rows.values import canonical
-
-
-def count_occurrences() -> Callable[[int], int]:
-    """Numbers identical records 1, 2, … in memory."""
-    seen: Counter[int] = Counter()
-
-    def occurrence(content: int) -> int:
-        seen[content] += 1
-        return seen[content]
-
-    return occurrence
 
 
 @dataclass(frozen=True)
@@ -36,7 +25,7 @@ class Scope:
     prefix: tuple[str, ...] = ()  # starts every id
     item: Any = None
     file: str | None = None
-    occurrence: Callable[[int], int] = field(default_factory=count_occurrences)
+    occurrence: Callable[[int], int] = field(default_factory=lambda: Seen().occurrence)  # numbers identical records
 
 
 class Mapper:

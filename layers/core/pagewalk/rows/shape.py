@@ -9,10 +9,9 @@ from pagewalk.expressions.numbers import holds
 from pagewalk.expressions.paths import compile_path, exists, keys_of, read_each, states, without, without_key
 from pagewalk.manifest.model import Expand, Field, Flatten, Manifest
 from pagewalk.rows.columns import Columns
-from pagewalk.rows.entries import Cells
 from pagewalk.rows.flatten import flatten, objects_in
 from pagewalk.rows.items import Records
-from pagewalk.rows.tally import Coverage
+from pagewalk.rows.results import Cells, Coverage
 from pagewalk.rows.values import Converter, not_finite
 
 SLICE = 5000  # records that are mapped at once

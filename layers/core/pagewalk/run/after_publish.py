@@ -3,17 +3,23 @@
 from contextlib import suppress
 
 from pagewalk.backends.lease import LeaseLost
-from pagewalk.backends.ports import Backend
+from pagewalk.backends.ports import Backend, Write
 from pagewalk.dataset import keys, store, versions
+from pagewalk.dataset.versions import Version
 from pagewalk.errors import NotFound, Unreadable
-from pagewalk.run.cleanup import clean
+from pagewalk.expressions.dates import iso
 from pagewalk.schedule.tick import nudge
 from pagewalk.settings.schedule import After
 from pagewalk.sources import registry
 from pagewalk.sources import state as states
 from pagewalk.sources.deleting import drop_current
 from pagewalk.sources.lock import SourceLock
+from pagewalk.sources.report import Report, reports_group
 from pagewalk.sources.state import State, earliest
+
+DAY = 86400
+LOG_KEPT = 30 * DAY
+BATCH = 50  # a run adds one version and one report, so this soon clears any backlog
 
 
 def do_chores(lock: SourceLock) -> None:
@@ -30,7 +36,7 @@ def do_chores(lock: SourceLock) -> None:
         backend.signals.finished(state.last.model_dump())
         if state.last.status != "failed":
             _wake_followers(backend, state.name)
-    clean(backend, state)
+    _clean(backend, state)
 
     def done(now: State) -> None:
         now.current, now.announced = current, state.last.run if state.last else None
@@ -60,3 +66,40 @@ def _wake_followers(backend: Backend, name: str) -> None:
         if follower.source.enabled and isinstance(schedule, After) and schedule.after == name:
             with suppress(NotFound, Unreadable):
                 nudge(backend, states.change(backend, follower.id, wake))
+
+
+def _clean(backend: Backend, state: State) -> None:
+    """Deletes what no reader, destination or later run can need."""
+    now = backend.clock.now()
+    needed = {state.head.version}.union(*(delivery.pinned() for delivery in state.deliveries.values()))
+    _clean_work(backend, state)
+    store.drop_old_data(backend, state.id, state.head.version, needed)
+    _clean_log(backend, state, needed, now)
+    _clean_reports(backend, state, now)
+    backend.blobs.delete([blob.key for blob in backend.blobs.list(keys.exports(state.id)) if blob.modified < now - DAY])
+
+
+def _clean_work(backend: Backend, state: State) -> None:
+    """Only that of finished runs, so that it is safe even for a worker that has lost its lease."""
+    unfinished = keys.work(state.id, state.run.number if state.run else state.runs + 1)
+    kept = (state.head.ledger, state.head.partitions)
+    files = backend.blobs.list(keys.all_work(state.id))
+    backend.blobs.delete([blob.key for blob in files if blob.key < unfinished and blob.key not in kept])
+
+
+def _clean_log(backend: Backend, state: State, needed: set[int], now: float) -> None:
+    for item in backend.table.list(versions.group(state.id), limit=BATCH):
+        version = Version.model_validate_json(item.doc)
+        if version.published > now - LOG_KEPT or version.number >= state.head.version:
+            return
+        if version.number not in needed:
+            store.drop_changes(backend, state.id, version.number)
+            backend.table.write(Write(item.group, item.key, None))
+
+
+def _clean_reports(backend: Backend, state: State, now: float) -> None:
+    for item in backend.table.list(reports_group(state.id), limit=BATCH):
+        report = Report.model_validate_json(item.doc)
+        if (report.finished or "") > iso(now - LOG_KEPT) or (state.last and report.run >= state.last.run):
+            return
+        backend.table.write(Write(item.group, item.key, None))

@@ -13,14 +13,13 @@ from pagewalk.partitions.state import PartitionState, load
 from pagewalk.rows import files
 from pagewalk.rows.items import Found, find_records
 from pagewalk.rows.mapper import Scope
-from pagewalk.rows.tally import Tally
+from pagewalk.rows.results import Tally
 from pagewalk.run import checkpoints, publish, stages
 from pagewalk.run.active import ActiveRun, Worker
 from pagewalk.run.verdict import NO_USABLE_RECORDS
 from pagewalk.run.worker import working_on
 from pagewalk.schedule.tick import nudge
 from pagewalk.sources import registry
-from pagewalk.sources.lock import await_chores
 from pagewalk.sources.report import Report
 from pagewalk.sources.state import State
 
@@ -44,7 +43,6 @@ def upload(backend: Backend, source_id: str, name: str, data: bytes, deadline: f
     def begin(state: State) -> None:
         state.begin_run(backend.clock.now())  # in place of any that was interrupted
 
-    await_chores(backend, source_id)
     try:
         with working_on(backend, source_id, deadline) as lock:
             lock.change(begin)

@@ -40,6 +40,8 @@ def working_on(
     backend: Backend, source_id: str, deadline: float | None, claim: Callable[[State], None] | None = None
 ) -> Iterator[SourceLock]:
     """Locks the source, and does the chores that are owed before and after. Raises Conflict, NotFound or LeaseLost."""
+    if claim is None:  # someone is waiting for it
+        await_chores(backend, source_id)
     try:
         with locked(backend, source_id, deadline, claim) as lock:
             do_chores(lock)
@@ -86,17 +88,12 @@ def run_now(
 ) -> Report:
     """Runs to the end in this process. A run whose process died is taken over, and counts as this one."""
     registry.check_walkable(registry.get(backend.table, source_id))
-
-    def begin(state: State) -> None:
-        (state.run or state.begin_run(backend.clock.now())).force |= force
-
-    await_chores(backend, source_id)
     try:
         with working_on(backend, source_id, None) as lock:
             if (run := lock.state.run) and (run.cancelled or run.takeovers > MAX_TAKEOVERS):
                 _attempt(lock, Worker())
                 do_chores(lock)
-            lock.change(begin)
+            lock.change(lambda state: state.ask_for_run(backend.clock.now(), force))
             return _attempt(lock, Worker(watch=watch, stop=stop))
     except LeaseLost:
         raise Conflict("The source was deleted while it was running.") from None

@@ -5,12 +5,10 @@ another API, or stand in for none, so its previews are counted by name and host.
 """
 
 import json
-from contextlib import suppress
 
 from pagewalk.backends.ports import Backend, Table, Write
 from pagewalk.budget import counters, key_limits
 from pagewalk.budget.windows import is_counted, together
-from pagewalk.errors import NotFound
 from pagewalk.manifest.model import Budget
 from pagewalk.settings.urls import origin_of_template
 from pagewalk.sources import registry
@@ -22,8 +20,7 @@ NAMELESS = "preview"  # what the console calls a source that has no name yet
 
 def for_preview(table: Table, source: Source, stored: SavedSource | None) -> tuple[Budget, str]:
     """The budget that a preview is under, and the name of its counters. `stored` is the source that it changes."""
-    with suppress(NotFound):
-        stored = stored or registry.named(table, source.name)
+    stored = stored or registry.find(table, source.name)
     if stored and _host(stored.source) == _host(source):
         saved, drafted = stored.source.budget, source.budget
         budget = drafted.model_copy(update={"key": drafted.key or saved.key}) if is_counted(drafted) else saved

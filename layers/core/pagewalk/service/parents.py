@@ -18,8 +18,8 @@ def finder(table: Table, pending: Mapping[str, Source | None]) -> Find:
     def find(name: str) -> Source | None:
         if name in pending:
             return pending[name]
-        source_id = registry.id_of(table, name)
-        return registry.get(table, source_id).source if source_id else None
+        stored = registry.find(table, name)
+        return stored.source if stored else None
 
     return find
 

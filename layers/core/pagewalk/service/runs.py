@@ -14,13 +14,7 @@ from pagewalk.sources.state import State
 def request(backend: Backend, source_id: str, force: bool = False) -> str:
     """The id of the new run, or of the one under way."""
     check_walkable(registry.get(backend.table, source_id))
-
-    def begin(state: State) -> None:
-        if state.purge_at is not None:
-            raise NotFound("There is no such source.")
-        (state.run or state.begin_run(backend.clock.now())).force |= force
-
-    state = states.change(backend, source_id, begin)
+    state = states.change(backend, source_id, lambda state: state.ask_for_run(backend.clock.now(), force))
     assert state.run
     nudge(backend, state)
     return state.run.report.run

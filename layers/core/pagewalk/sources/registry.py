@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 
 from pydantic import BaseModel, Field
 
@@ -50,9 +49,15 @@ def meter_of(table: Table, name: str) -> str:
     return str(json.loads(item.doc)) if item else name
 
 
+def find(table: Table, name: str) -> SavedSource | None:
+    source_id = id_of(table, name)
+    item = table.get(GROUP, source_id) if source_id else None
+    return _from_item(item) if item else None
+
+
 def named(table: Table, name: str) -> SavedSource:
-    if source_id := id_of(table, name):
-        return get(table, source_id)
+    if found := find(table, name):
+        return found
     raise NotFound(f"There is no source named {name!r}.")
 
 
@@ -75,12 +80,6 @@ def _from_item(item: Item) -> SavedSource:
     stored = SavedSource.model_validate_json(item.doc)
     stored.revision = item.revision
     return stored
-
-
-def find(table: Table, name: str) -> SavedSource | None:
-    with suppress(NotFound):
-        return named(table, name)
-    return None
 
 
 def check_walkable(stored: SavedSource) -> None:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from pagewalk.backends.ports import Write
 from pagewalk.paging.walk import Reason
-from pagewalk.rows.tally import Tally
+from pagewalk.rows.results import Tally
 
 MAX_WARNINGS = 20
 MAX_WARNING_LENGTH = 500

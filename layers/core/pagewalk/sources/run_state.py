@@ -6,7 +6,7 @@ from pagewalk.dataset.staging import Staged
 from pagewalk.http.retry import Tries
 from pagewalk.paging.walk import Ending, Walk
 from pagewalk.rows.columns import Column
-from pagewalk.rows.tally import Coverage
+from pagewalk.rows.results import Coverage
 from pagewalk.sources.report import Report
 from pagewalk.stored import Stored
 

@@ -103,13 +103,7 @@ class Source(Model):
 
     @field_serializer("destinations")
     def _destinations_as_written(self, destinations: tuple[Destination, ...]) -> list[dict[str, Any]]:
-        return [_as_written(destination) for destination in destinations]
-
-
-def _as_written(model: Model) -> dict[str, Any]:
-    """Only the keys that were given, and the type that tells the models apart."""
-    kept = {name: value for name, value in model if name in model.model_fields_set or name == "type"}
-    return {name: _as_written(value) if isinstance(value, Model) else value for name, value in kept.items()}
+        return [destination.model_dump(mode="json", exclude_unset=True) for destination in destinations]
 
 
 @dataclass(frozen=True)

@@ -97,15 +97,21 @@ class State(Stored):
         self.fence += 1
         return Lease.grant(backend, worker, self.fence, deadline)
 
-    def begin_run(self, now: float, scheduled: bool = False, force: bool = False) -> RunState:
+    def begin_run(self, now: float, scheduled: bool = False) -> RunState:
         self.runs += 1
         run_id = f"{self.runs:08}-{datetime.fromtimestamp(now, UTC):%Y%m%dT%H%M%SZ}"
         report = Report(
             source=self.name, run=run_id, started=iso(now), records=self.head.records, version=self.head.version
         )
-        self.run = RunState(number=self.runs, report=report, started=now, wake_at=now, scheduled=scheduled, force=force)
+        self.run = RunState(number=self.runs, report=report, started=now, wake_at=now, scheduled=scheduled)
         self.next_run = self.put_off = None
         return self.run
+
+    def ask_for_run(self, now: float, force: bool) -> None:
+        """Begins a run, unless one is under way."""
+        if self.purge_at is not None:
+            raise NotFound("There is no such source.")
+        (self.run or self.begin_run(now)).force |= force
 
     def write(self) -> Write:
         due = earliest(self.harvest_due(), *self.deliveries_due().values())

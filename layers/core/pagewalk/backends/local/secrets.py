@@ -8,7 +8,7 @@ from uuid import uuid4
 from filelock import FileLock
 
 from pagewalk.backends import disk
-from pagewalk.errors import Refused
+from pagewalk.errors import Refused, Unreadable
 
 # Saves that lose a race add versions too, and must not push out the one in use.
 KEPT_VERSIONS = 20
@@ -53,3 +53,7 @@ class FileSecrets:
             return dict(json.loads(self._file(name).read_bytes()))
         except FileNotFoundError:
             return {}
+        except (ValueError, TypeError):
+            raise Unreadable(
+                f"{self._file(name)} is damaged. Delete it, and give the source's secrets again."
+            ) from None

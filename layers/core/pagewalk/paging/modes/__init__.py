@@ -1,4 +1,4 @@
-"""The values of `paging.mode`. One file a mode; numbered.py and chained.py have the rules that several share."""
+"""The values of `paging.mode`. One file a mode."""
 
 from typing import Annotated, Any, Literal, cast
 

@@ -1,7 +1,7 @@
 """The keys that every paging mode takes, and what a mode decides."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Annotated, ClassVar
 
 import pydantic
@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, field_validator
 
 from pagewalk.errors import Problem
 from pagewalk.paging.reply import Reply
-from pagewalk.paging.walk import Ending, PageFacts, Position, Walk
+from pagewalk.paging.walk import END, Ending, PageFacts, Position, Walk, stalled
 from pagewalk.settings.base import Limit, Model, NotSwitch, PagingPath, Word, as_list
 from pagewalk.settings.request import MAX_CONCURRENCY, Request
 
@@ -18,8 +18,8 @@ _STATUSES = BeforeValidator(as_list, json_schema_input_type=Status | list[Status
 
 
 class Paging(Model):
-    numbered: ClassVar[bool] = False  # a position is a count, so rows can shift past it
-    chained: ClassVar[bool] = False  # each reply gives the next position
+    numbered: ClassVar[bool] = False  # so rows can shift past a position
+    chained: ClassVar[bool] = False
     reads: ClassVar[tuple[str, ...]] = ()  # of cursorPath, cursorParam and nextPath
 
     mode: str
@@ -28,7 +28,7 @@ class Paging(Model):
     size: Limit = 0
     """Records per call, sent as {size}. Required in offset mode."""
     max_pages: Limit = 10_000
-    """The most pages in one run."""
+    """The most pages of one walk in one run."""
     max_records: Limit = 0
     """Stop once this many records are fetched."""
     result_cap: Limit = 0
@@ -46,13 +46,13 @@ class Paging(Model):
     end_status: Annotated[tuple[Status, ...], _STATUSES] = ()
     """Statuses that mean past the last page."""
     trust_short_page: bool = False
-    """A short page is the last, with no call to confirm it."""
+    """A short page is the last, with no call to confirm it, unless a total or a flag says otherwise."""
     end_on_empty: bool = False
     """An empty page is the last, even if it has a cursor or link."""
     trust_end: bool = False
     """You want only what the manifest reaches, whatever the replies say of more records."""
     resume: bool = False
-    """The next run continues a walk that a budget or maxPages stopped."""
+    """The next run continues a walk that a budget, maxPages, a cancel or a passing failure stopped."""
     concurrency: Limit = 1
     """Calls in flight at once, up to 32: in page mode with a total, and across forEach items."""
 
@@ -103,3 +103,40 @@ class Paging(Model):
 
 def not_sent(wanted: str) -> Problem:
     return Problem("paging.mode", f"expected {wanted}, found none: every call would fetch the same page")
+
+
+class Numbered(Paging):
+    """For a mode that counts its way through a list."""
+
+    numbered = True
+
+    def ending(self, walk: Walk, page: PageFacts) -> Ending | None:
+        if page.has_more:
+            return None
+        if not page.length:
+            return END
+        short = self.is_short(walk)
+        if walk.totals.trusted is None:
+            return END if short and self.trust_short_page else None
+        # The "total" of a full first page may only count that page.
+        return END if walk.counted.fetched >= walk.totals.trusted and (short or walk.counted.pages > 1) else None
+
+    def problems(self, request: Request) -> Iterator[Problem]:
+        if not request.uses(self.mode):
+            yield not_sent(f"{{{self.mode}}} in the request")
+
+
+class Chained(Paging):
+    """For a mode in which each reply says where the next page is."""
+
+    chained = True
+
+    def ending(self, walk: Walk, page: PageFacts) -> Ending | None:
+        if page.cursor is None:
+            return stalled(f"The API says that there is more, but gave no {self.mode}.") if page.has_more else END
+        same = page.cursor == walk.position.cursor
+        if not page.length and not page.has_more and (same or self.end_on_empty):
+            return END
+        if page.cursor_known and not (same and (page.new_ids or not page.length)):
+            return stalled(f"The API gave a {self.mode} that it had given before, so the walk was going in a circle.")
+        return None

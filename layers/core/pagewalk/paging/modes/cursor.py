@@ -2,8 +2,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from pagewalk.errors import CallFailed, Problem
-from pagewalk.paging.modes.base import not_sent
-from pagewalk.paging.modes.chained import Chained
+from pagewalk.paging.modes.base import Chained, not_sent
 from pagewalk.paging.reply import Reply
 from pagewalk.settings.request import Request
 

@@ -4,7 +4,7 @@ import link_header  # type: ignore[import-untyped]
 
 from pagewalk.errors import CallFailed
 from pagewalk.expressions.paths import header_name
-from pagewalk.paging.modes.chained import Chained
+from pagewalk.paging.modes.base import Chained
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.walk import Position
 from pagewalk.settings.urls import resolve

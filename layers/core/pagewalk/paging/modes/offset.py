@@ -4,7 +4,7 @@ from typing import Literal
 import pydantic
 
 from pagewalk.errors import Problem
-from pagewalk.paging.modes.numbered import Numbered
+from pagewalk.paging.modes.base import Numbered
 from pagewalk.paging.walk import Position
 from pagewalk.settings.base import Limit
 from pagewalk.settings.request import Request

@@ -1,7 +1,7 @@
 from math import ceil
 from typing import Literal
 
-from pagewalk.paging.modes.numbered import Numbered
+from pagewalk.paging.modes.base import Numbered
 from pagewalk.paging.walk import Position, Walk
 
 

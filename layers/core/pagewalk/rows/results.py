@@ -1,10 +1,41 @@
-"""What mapping found out, apart from the rows: about one page, and about a whole run."""
+"""What mapping gives: entries to stage, and a tally. `key` is a record's id, and `id` a row's `_id`."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from pydantic import BaseModel
+
+Cells = dict[str, Any]  # a row's values, by column
+
+
+@dataclass(slots=True)
+class Row:
+    key: str
+    id: str
+    cells: Cells
+    whole: bool = True  # all the record's rows came, so any other that it had is gone
+
+
+@dataclass(slots=True)
+class KeptRow:
+    """An expanded item that lacks a mandatory field. Its row keeps what it had."""
+
+    key: str
+    id: str
+    whole: bool
+
+
+@dataclass(slots=True)
+class RowlessRecord:
+    """It lacks a mandatory field, or its list to expand is empty."""
+
+    key: str
+    whole: bool
+
+
+Entry = Row | KeptRow | RowlessRecord
 
 
 @dataclass

@@ -1,0 +1,25 @@
+"""What holds for every destination, whatever its sink does."""
+
+from pagewalk.destinations.turing import TuringSink
+from pagewalk.sources.loading import read_source
+from tests.support.api import numbered
+from tests.support.engine import single
+
+
+def test_a_sink_cannot_call_an_origin_that_its_settings_do_not_name(world, turing, serve, monkeypatch):
+    stranger = serve(lambda call: {})
+    monkeypatch.setattr(TuringSink, "send", lambda sink, changes: sink._context.call("It", "GET", stranger.url, {}))
+    assert "which none of its settings names" in world.run(numbered(1))["error"]
+    assert not stranger.calls
+
+
+def test_free_text_that_looks_like_a_broken_placeholder_stays_text():
+    fair = {
+        "type": "dataFair",
+        "url": "https://a.example",
+        "key": "{secret:k}",
+        "dataset": {"title": "{now:'} {item.[}"},
+    }
+    assert read_source({"name": "s", "jsonApiManifest": single(), "destinations": [fair]}).source.needed_secrets() == {
+        "k"
+    }
