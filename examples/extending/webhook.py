@@ -31,5 +31,5 @@ class WebhookSink(Sink):
         context, settings = self._context, self._settings
         headers = {"Content-Type": "application/json", "X-Token": context.fill(settings.signing_token)}
         body = orjson.dumps({"topic": settings.topic, "changes": changes})
-        context.call("The webhook", "POST", settings.url, headers, body)
+        context.send("The webhook", "POST", settings.url, headers, body)
         return {}

@@ -1,6 +1,8 @@
 """What holds for every destination, whatever its sink does."""
 
-from pagewalk.destinations.turing import TuringSink
+from pagewalk.destinations.turing import Turing, TuringSink
+from pagewalk.settings.base import Model
+from pagewalk.settings.urls import PlainUrl
 from pagewalk.sources.loading import read_source
 from tests.support.api import numbered
 from tests.support.engine import single
@@ -23,3 +25,15 @@ def test_free_text_that_looks_like_a_broken_placeholder_stays_text():
     assert read_source({"name": "s", "jsonApiManifest": single(), "destinations": [fair]}).source.needed_secrets() == {
         "k"
     }
+
+
+def test_a_url_declares_an_origin_wherever_it_stands():
+    class Door(Model):
+        address: PlainUrl | None = None
+        title: str = "https://title.example"
+
+    class Nested(Turing):
+        doors: tuple[Door, ...]
+
+    settings = Nested(url="https://a.example/x", key="{secret:k}", doors=[{"address": "https://b.example:8/"}, {}])
+    assert settings.origins() == {"https://a.example", "https://b.example:8"}

@@ -27,7 +27,7 @@ def walked(paging, *replies):
         new = len(seen) - known
         met = facts.get("cursor") is not None and seen.met_cursor(facts["cursor"])
         fingerprint = hash((first, length)) if length else None
-        page = PageFacts(length, fingerprint=fingerprint, new_ids=new, distinct=new, cursor_known=met, **facts)
+        page = PageFacts(length=length, fingerprint=fingerprint, new_ids=new, distinct=new, cursor_known=met, **facts)
         steps.step(walk, page, paging)
         walk = Walk.model_validate_json(walk.model_dump_json())
     return walk.ending and walk.ending.reason
@@ -104,7 +104,7 @@ def test_pages_known_ahead_follow_the_servers_page_size_and_the_limits():
         paging = read({"mode": "page", "size": 50, "concurrency": 8, **settings})
         walk = Walk(position=paging.first_position())
         assert [position.page for position in paging.upcoming(walk)] == [1]
-        steps.step(walk, PageFacts(20, new_ids=20, total=95), paging)
+        steps.step(walk, PageFacts(length=20, new_ids=20, total=95), paging)
         return [position.page for position in paging.upcoming(walk)]
 
     assert ahead() == [2, 3, 4, 5]

@@ -67,6 +67,7 @@ class PageReader:
         """Leaves the walk as it is. Raises CallFailed if the reply is no page."""
         paging, walk = self.manifest.paging, self.walk
         facts = PageFacts(
+            reply=reply,
             total=_as_total(reply.read(paging.total_path)),
             has_more=read_flag(reply.read(paging.has_more_path)),
             cursor=self._cursor(reply),

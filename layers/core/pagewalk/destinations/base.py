@@ -1,13 +1,12 @@
 """What a destination declares, in its settings, and does, in its sink.
 
-Its secrets are found wherever its keys hold a {secret:NAME}, and its origins in every key that holds a URL. It can call
-no other origin, and a save that would send a stored secret to a new one is refused.
+Its secrets are found wherever its keys hold a {secret:NAME}, and its origins in every key declared as a URL. It can
+call no other origin, and a save that would send a stored secret to a new one is refused.
 """
 
 import math
-import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -25,7 +24,7 @@ from pagewalk.http.requests import with_headers
 from pagewalk.http.retry import refusal
 from pagewalk.http.wire import HttpRequest, HttpResponse
 from pagewalk.settings.base import Model
-from pagewalk.settings.urls import origin
+from pagewalk.settings.urls import Address, origin
 
 TIMEOUT = 30  # at first: it grows with each failure, in case the destination is only slow
 LONGEST_TIMEOUT = 120
@@ -88,21 +87,28 @@ class Context:
     def time_left(self) -> float:
         return math.inf if self.deadline is None else self.deadline - self.backend.clock.now()
 
-    def call(
+    def send(
         self, who: str, method: str, url: str, headers: Mapping[str, str], body: bytes | Path | None = None
-    ) -> Any:
-        """The JSON of a 2xx reply, or None if it is empty. A redirect is a failure: it would carry the key away."""
+    ) -> HttpResponse:
+        """A 2xx reply. A redirect is a failure: it would carry the key away."""
         if origin(url) not in self.origins:
             raise CallFailed(f"{who} was not called at {origin(url)}, which none of its settings names.")
         timeout = self._timeout(isinstance(body, Path))
         response = self.backend.transport.send(with_headers(HttpRequest(method, url, {}, body, timeout), headers))
         if not 200 <= response.status < 300:
             raise self._failure(who, response)
+        return response
+
+    def call(
+        self, who: str, method: str, url: str, headers: Mapping[str, str], body: bytes | Path | None = None
+    ) -> Any:
+        """As `send`, but gives the reply's JSON, or None if it is empty."""
+        said = self.send(who, method, url, headers, body).body
         try:
-            return orjson.loads(response.body) if response.body.strip() else None
+            return orjson.loads(said) if said.strip() else None
         except ValueError:
-            said = self.redactor.excerpt(response.body)
-            raise CallFailed(f"{who} did not answer with JSON. Check its url. It said: {said}") from None
+            excerpt = self.redactor.excerpt(said)
+            raise CallFailed(f"{who} did not answer with JSON. Check its url. It said: {excerpt}") from None
 
     def _failure(self, who: str, response: HttpResponse) -> CallFailed:
         if 300 <= response.status < 400:
@@ -190,7 +196,7 @@ class Destination(Model):
         return f"{self.type}-{sha256(text.encode()).hexdigest()[:10]}"
 
     def urls(self) -> list[str]:
-        return [value for _, value in self if isinstance(value, str) and re.match(r"\w+://", value)]
+        return list(_addresses(self))
 
     def origins(self) -> set[str]:
         return set(map(origin, self.urls()))
@@ -198,3 +204,11 @@ class Destination(Model):
 
 def is_removal(change: Change) -> bool:
     return bool(change["op"] == "removed")
+
+
+def _addresses(value: Any) -> Iterator[str]:
+    if isinstance(value, Address):
+        yield value
+    elif isinstance(value, Model | dict | list | tuple):
+        for inner in dict(value).values() if isinstance(value, Model | dict) else value:
+            yield from _addresses(inner)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from pagewalk.paging.reply import Reply
 from pagewalk.stored import InParts, Part
 
 Reason = Literal[
@@ -61,6 +62,7 @@ END = Ending(reason="end", message="The walk reached the end of the API.")
 class PageFacts:
     """What one reply held."""
 
+    reply: Reply | None = None
     length: int = 0
     blank: bool = False
     fingerprint: int | None = None

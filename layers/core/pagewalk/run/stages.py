@@ -7,8 +7,9 @@
     walking     publishing  `end_walking`: every walk has ended, or a budget or a cancel has stopped the run
     any         planning    a worker finds that the manifest has changed since the checkpoint
 
-The run is over with `publish.commit`: after publishing or, if it fails, from any stage. The stage is read off the
-checkpoint, so a worker that takes over goes on where the last one was.
+`Fetcher.park_or_end` chooses between the two ways out of walking. The run is over with `publish.commit`:
+after publishing or, if it fails, from any stage. The stage is read off the checkpoint, so a worker that takes over
+goes on where the last one was.
 """
 
 from typing import Literal
@@ -74,7 +75,8 @@ def is_left_to_another(run: ActiveRun) -> bool:
     """After walking. Publishing cannot pause, so it gets an invocation with time to spare."""
     if (deadline := run.worker.deadline) is None:
         return False
-    return not run.checkpoint.walked or run.backend.clock.now() > (run.taken_up + deadline) / 2
+    is_parked, half_time = not run.checkpoint.walked, (run.taken_up + deadline) / 2
+    return is_parked or run.backend.clock.now() > half_time
 
 
 def _wait_left(run: ActiveRun) -> float:

@@ -16,6 +16,10 @@ _PORTS = {"http": 80, "https": 443}
 _AUTHORITY = re.compile(r"https?://(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)", re.IGNORECASE)
 
 
+class Address(str):
+    """The value of a key that is declared as a URL, by which the guards find it."""
+
+
 def origin(url: str) -> str:
     """Scheme, host and port, spelled one way."""
     parts = urlsplit(url)
@@ -96,10 +100,10 @@ def _is_address(url: str) -> bool:
 def _plain(url: str) -> str:
     if any(placeholders_in(url)):
         raise ValueError("expected a URL with no placeholder, found one")
-    return check_url(url)
+    return Address(check_url(url))
 
 
-Url = Annotated[str, AfterValidator(lambda url: check_url(url))]
+Url = Annotated[str, AfterValidator(lambda url: Address(check_url(url)))]
 PlainUrl = Annotated[str, AfterValidator(_plain)]
 
 

@@ -19,8 +19,16 @@ MODES: list[type[Paging]] = variants(
 
 _BY_NAME = {mode.model_fields["mode"].default: mode for mode in MODES}
 _NAMES: Any = Annotated[Literal[*_BY_NAME], AnyCase]
+_REQUIRED: dict[str, Any] = {  # by some mode, and so not by all
+    name: (field.rebuild_annotation(), None)
+    for mode in MODES
+    for name, field in mode.model_fields.items()
+    if field.is_required()
+}
 # It has the keys of every mode: for the JSON Schema, and to name each problem of a paging whose mode is unknown.
-EVERY_MODE = cast(type[Paging], create_model("Paging", __base__=tuple(reversed(MODES)), mode=(_NAMES, "none")))
+EVERY_MODE = cast(
+    type[Paging], create_model("Paging", __base__=tuple(reversed(MODES)), mode=(_NAMES, "none"), **_REQUIRED)
+)
 
 
 def read_paging(given: Any, info: ValidationInfo) -> Any:

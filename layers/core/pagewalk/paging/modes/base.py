@@ -109,6 +109,10 @@ class Numbered(Paging):
     """For a mode that counts its way through a list."""
 
     numbered = True
+    counts: ClassVar[str] = "page"  # the placeholder that the request must use
+
+    def first_position(self) -> Position:
+        return Position(page=self.start)
 
     def ending(self, walk: Walk, page: PageFacts) -> Ending | None:
         if page.has_more:
@@ -122,8 +126,8 @@ class Numbered(Paging):
         return END if walk.counted.fetched >= walk.totals.trusted and (short or walk.counted.pages > 1) else None
 
     def problems(self, request: Request) -> Iterator[Problem]:
-        if not request.uses(self.mode):
-            yield not_sent(f"{{{self.mode}}} in the request")
+        if not request.uses(self.counts):
+            yield not_sent(f"{{{self.counts}}} in the request")
 
 
 class Chained(Paging):

@@ -14,6 +14,7 @@ class OffsetPaging(Numbered):
     """Sends the number of records received so far as {offset}."""
 
     mode: Literal["offset"] = "offset"
+    counts = "offset"
     start: Limit = pydantic.Field(default_factory=lambda: 0)
 
     def first_position(self) -> Position:

@@ -10,9 +10,6 @@ class PagePaging(Numbered):
 
     mode: Literal["page"] = "page"
 
-    def first_position(self) -> Position:
-        return Position(page=self.start)
-
     def upcoming(self, walk: Walk) -> list[Position]:
         here, total, length = walk.position, walk.totals.trusted, walk.counted.longest
         if total is None or not length or walk.this_run.resumed:
