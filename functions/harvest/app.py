@@ -10,6 +10,7 @@ from pagewalk.errors import Refused
 from pagewalk.run.worker import work
 from pagewalk.service import runs
 from pagewalk.sources import registry
+from pagewalk.sources.run_state import RunOptions
 
 
 @lambda_handler
@@ -29,7 +30,9 @@ def _start(invocation: Invocation, asked: object) -> dict[str, Any]:
     if not stored.source.enabled:  # a user's rule is a schedule too
         logger().info("Paused, so not started", source=name)
         return {"source": name, "message": "The source is paused, so no run was started."}
-    run = runs.request(invocation.backend, stored.id, force=asked.get("force") is True)
+    run = runs.request(
+        invocation.backend, stored.id, RunOptions(force=asked.get("force") is True, full=asked.get("full") is True)
+    )
     _work(invocation, Nudge(source=stored.id))
     return runs.report(invocation.backend, stored.id, run).model_dump()
 

@@ -20,12 +20,11 @@ def test_held_removals_are_carried_out_after_a_confirmation(console, server, ser
     console.press("Remove them now")
     console.press("Cancel")
     assert len(server.call("GET", f"/{source}/runs")) == 2
-    # A different set goes missing, which only a forced walk removes at once.
-    records[:] = numbered(20, 1000)
+    records.clear()  # the other 20 go missing too, which the user has not been shown
     console.press("Remove them now")
     console.press("Walk and remove")
-    expect(console.text("300 removed")).to_be_visible()
-    expect(console.button("Remove them now")).to_be_hidden()
+    expect(console.text("280 removed")).to_be_visible()
+    expect(console.text("The removal of 20 records is held")).to_be_visible()
 
 
 def test_a_run_is_watched_and_cancelled_by_keyboard(console, server, serve, expect):

@@ -20,7 +20,7 @@ def test_free_text_that_looks_like_a_broken_placeholder_stays_text():
         "type": "dataFair",
         "url": "https://a.example",
         "key": "{secret:k}",
-        "dataset": {"title": "{now:'} {item.[}"},
+        "dataset": {"title": "{now:'} {item.[} {secret:z}"},
     }
     assert read_source({"name": "s", "jsonApiManifest": single(), "destinations": [fair]}).source.needed_secrets() == {
         "k"

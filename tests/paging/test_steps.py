@@ -2,8 +2,8 @@ import pytest
 
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import steps
-from pagewalk.paging.seen import Seen
-from pagewalk.paging.walk import PageFacts, Walk
+from pagewalk.paging.seen import Seen, SeenPage, pages_in
+from pagewalk.paging.walk import PageFacts, Position, Walk
 
 
 def read(paging):
@@ -22,9 +22,9 @@ def walked(paging, *replies):
             steps.end_on_status(walk, paging)
             continue
         first, length, *facts = reply
-        facts, known = dict(*facts), len(seen)
-        seen.add_ids(map(str, range(first, first + length)))
-        new = len(seen) - known
+        facts, known = dict(*facts), len(seen.known)
+        seen.add_page(SeenPage(walk.position, range(first, first + length)))
+        new = len(seen.known) - known
         met = facts.get("cursor") is not None and seen.met_cursor(facts["cursor"])
         fingerprint = hash((first, length)) if length else None
         page = PageFacts(length=length, fingerprint=fingerprint, new_ids=new, distinct=new, cursor_known=met, **facts)
@@ -112,12 +112,16 @@ def test_pages_known_ahead_follow_the_servers_page_size_and_the_limits():
 
 
 def test_seen_comes_back_from_its_pieces():
-    seen = Seen()
-    seen.add_ids(["a", "b"])
+    seen, pages = (
+        Seen(),
+        [SeenPage(Position(), [2, 1], has_next=True), SeenPage(Position(page=2, cursor="é"), [], repeat=True)],
+    )
+    seen.add_page(pages[0])
     seen.occurrence(7)
     first = seen.dump()
     seen.occurrence(7)
     seen.met_cursor("a")
+    seen.add_page(pages[1])
     again = Seen(first + seen.dump(skip=len(first)))
-    again.add_ids(["b"])
-    assert (len(again), again.occurrence(7), again.met_cursor("a"), again.met_cursor("b")) == (4, 3, True, False)
+    assert [page._replace(ids=list(page.ids)) for page in pages_in(again.dump())] == pages
+    assert (len(again.known), again.occurrence(7), again.met_cursor("a"), again.met_cursor("b")) == (4, 3, True, False)

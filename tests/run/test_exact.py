@@ -293,11 +293,14 @@ def test_a_field_seen_before_a_checkpoint_is_remembered(engine):
     expect(worker.work(engine.backend, source_id), status="complete")
 
 
-@pytest.mark.parametrize(("members", "reason"), [({"line_items": numbered(10)}, "field_lost"), ({"lines": []}, "end")])
+@pytest.mark.parametrize(
+    ("members", "reason"), [({"line_items": numbered(10)}, "field_lost"), ({"lines": []}, "sweep_held")]
+)
 def test_a_list_that_no_record_has_any_more(engine, members, reason):
     keys = {"expand": {"path": "lines", "id": "id"}}
     run(engine, priced(50, lines=numbered(10)), **keys)
-    expect(run(engine, priced(50, **members), **keys), reason=reason, records=500 if reason != "end" else 50)
+    expect(run(engine, priced(50, **members), **keys), reason=reason, removed=0)
+    expect(run(engine, priced(50, **members), **keys), records=500 if reason == "field_lost" else 50)
 
 
 def views(first, count):

@@ -1,5 +1,8 @@
+from urllib.request import urlopen
+
 import pytest
 
+from tests.support.api import Answer
 from tests.support.servers import books, books_database, datasette, edit_database
 
 COUNTS = ("status", "calls", "added", "updated", "unchanged", "removed", "records")
@@ -30,7 +33,7 @@ def test_a_second_run_reports_exactly_what_changed(pagewalk, tmp_path):
             delete from books where id in (7, 2000, 2001, 10000);
             """,
         )
-        assert counts(pagewalk.run(manifest)) == ("complete", 10, 2, 3, 9993, 4, 9998)
+        assert counts(pagewalk.run(manifest)) == ("complete", 12, 2, 3, 9993, 4, 9998)
 
     changes = {int(change["_id"]): change for change in pagewalk.lines("changes")}
     assert {number: change["op"] for number, change in changes.items()} == {
@@ -75,3 +78,44 @@ def test_a_walk_resumes_from_a_saved_link_that_holds_no_key(pagewalk, table):
     files = [file for file in (pagewalk.folder / "home").rglob("*") if file.is_file()]
     assert [file.parent.name for file in files if b"sesame" in file.read_bytes()] == ["secrets"]
     assert counts(pagewalk.run(manifest, {"key": "open/sesame 42"})) == ("complete", 2, 350, 0, 0, 0, 950)
+
+
+BY_OFFSET = {
+    "request": {"params": {"sql": "select * from books order by id limit 50 offset {offset}", "_shape": "array"}},
+    "paging": {"mode": "offset", "size": 50},
+}
+DEAREST_FIRST = {
+    "request": {"params": {"_sort_desc": "price", "_size": 50, "_shape": "objects", "_next": "{cursor}"}},
+    "paging": {"mode": "cursor", "cursorPath": "next"},
+    "records": "rows",
+}
+
+
+@pytest.mark.parametrize(
+    ("path", "manifest", "write", "deleted"),
+    [
+        ("/shop.json", BY_OFFSET, "delete from books where id = 7", {7}),
+        ("/shop.json", BY_OFFSET, "delete from books where id = 7; insert into books (id) values (999)", {7}),
+        ("/shop/books.json", DEAREST_FIRST, "update books set price = 500 where id = 90", set()),
+    ],
+    ids=["a deletion", "a deletion and an insertion", "an edit that sorts first"],
+)
+def test_a_write_between_two_pages_removes_no_live_row(pagewalk, serve, tmp_path, path, manifest, write, deleted):
+    database, writes = books_database(tmp_path, 280), []
+
+    def pass_on(call):
+        if len(relay.calls) == 3 and writes:
+            edit_database(database, writes.pop())
+        with urlopen(url + call.target) as reply:
+            return Answer(reply.read())
+
+    with datasette(database) as url:
+        relay = serve(pass_on)
+        manifest = {**manifest, "request": {"url": relay.url + path, **manifest["request"]}, "id": "id"}
+        assert pagewalk.run(manifest)["records"] == 280
+        relay.calls.clear()
+        writes.append(write)
+        assert (pagewalk.run(manifest)["removed"], writes) == (0, [])
+        report = pagewalk.run(manifest)
+    assert (report["status"], report["held"]) == ("complete", 0)
+    assert {book["id"] for book in pagewalk.books()} - {999} == set(range(1, 281)) - deleted

@@ -25,6 +25,7 @@ from pagewalk.sources import state
 from pagewalk.sources.loading import read_source
 from tests.simulation.cloud import SETTINGS, WRITES, Cloud, Session, error
 from tests.simulation.provider import KEY, SECRET, SIZE, Provider
+from tests.simulation.turns import Turns
 from tests.support.api import Answer
 from tests.support.engine import ManualClock, Scripted
 
@@ -45,7 +46,7 @@ class History:
         self.fault_rate, self.frozen = 0, 0
         self.invocations = count()
         self.replayed, self.version, self.index = {}, 0, {}
-        self.tally = dict.fromkeys(["kill", "error", "twice", "freeze", "versions", "excused"], 0)
+        self.tally = dict.fromkeys(["kill", "error", "twice", "freeze", "versions", "excused", "concurrent"], 0)
         self.quiet = self.backend(lambda name, send: send())
         source = self.invent_source()
         self.id = saving.create(self.quiet, read_source(source)).stored.id
@@ -61,10 +62,14 @@ class History:
             "size": SIZE,
             "resume": bool(self.budget or per_run),
             "totalPath": "total" if totals else None,
+            "concurrency": pick([1, 4]),
         }
         manifest = {
             "name": "s",
-            "request": {"url": "https://api.test/" + ("a" if items == "a" else "{item}"), "params": {}},
+            "request": {
+                "url": "https://api.test/" + ("a" if items == "a" else "{item}"),
+                "params": {"walk": "{now:epochMillis}"},
+            },
             "paging": paging | {"cursor": {"cursorPath": "next"}, "link": {"nextPath": "link"}}.get(mode, {}),
             "budget": {"callsPerDay": self.budget, "maxCallsPerRun": per_run, "callsPerMinute": pick([0, 0, 60, 5])},
             "records": "results",
@@ -152,7 +157,7 @@ class History:
     def invoke(self, function):
         """One Lambda invocation, with its own scratch storage and its own bad luck."""
         deadline = self.clock.now() + self.random.choice([12, 60, 900])
-        luck = {"dead": False, "woken": False}
+        luck, turns = {"dead": False}, Turns(self.random)
 
         def around(name, send):
             if luck["dead"]:
@@ -170,18 +175,18 @@ class History:
                 raise error("InternalServerError")
             if fault == "freeze" and not self.frozen:
                 self.freeze(deadline)
-                luck["woken"] = True
             resent = fault == "twice" and name.startswith(WRITES)  # by the SDK, after a reply was lost
             return reply if after and not resent else send()
 
-        backend = replace(self.backend(around), transport=Scripted(lambda call: self.route(call, luck["woken"])))
+        backend = replace(self.backend(around), transport=Scripted(lambda call: self.route(call, turns)))
         try:
-            with suppress(Killed, ClientError):
+            with suppress(Killed, ClientError), turns.taken():
                 function(backend, deadline)
         except Exception as unforeseen:
             self.crashes.append(f"a worker raised {unforeseen!r}")
         finally:
             shutil.rmtree(backend.scratch)
+            self.tally["concurrent"] |= turns.most > 1
 
     def freeze(self, deadline):
         """The world goes on, past this worker's lease, before it wakes."""
@@ -194,14 +199,14 @@ class History:
         scratch = self.folder / str(next(self.invocations))
         return open_backend(SETTINGS, Session(self.cloud, around), scratch, self.clock)
 
-    def route(self, call, woken):
+    def route(self, call, turns):
         if call.path == "/token":
             return self.provider.issue_token(call)
         if call.path == "/api/sn/import":
             return self.turing(call)
-        now = self.state()
-        overtaken = woken and not (now.lease and now.lease.until < self.clock.now())
-        return self.provider.answer(call, None if overtaken else now.runs)
+        self.provider.count()
+        turns.pause()
+        return self.provider.answer(call)
 
     def turing(self, call):
         fault = self.random.random() < self.provider.fault_rate and self.random.choice(["down", "no reply"])
@@ -259,7 +264,6 @@ class History:
                 self.replayed.pop(key, None)
             else:
                 self.replayed[key] = row
-        self.provider.published = {row["n"] for row in self.replayed.values()}
         data = self.read(version["data"])
         self.require(len(data) == version["rows"], "a version is not whole")
         self.require(data == self.replayed, "replaying the change log does not give the dataset")

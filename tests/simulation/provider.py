@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote
 
 from pagewalk.errors import CallFailed
@@ -12,15 +11,36 @@ from tests.support.api import Answer
 SECRET = "SECRET"  # in every key and token, in every encoding
 KEY = f"key/{SECRET}+1"
 SIZE = 8
+FAULTS = ["429", "long 429", "503", "403", "dropped", "cut", "error", "blank", "empty", "short", "no next", "expire"]
 
 
-@dataclass
 class Trail:
-    """What one walk has been served."""
+    """What one walk has been served: for each position that it asked for, each reply's ids and whether it led on."""
 
-    run: int
-    pages: dict = field(default_factory=dict)  # by where they start
-    insertion: bool = False
+    def __init__(self, rows):
+        self.rows_at_start = {row["id"] for row in rows}
+        self.readings = defaultdict(list)
+        self.ranks = {}  # of each row, as it was first served
+
+    def note(self, position, served, leads_on):
+        self.readings[position].append(([row["id"] for row in served], leads_on))
+        for row in served:
+            self.ranks.setdefault(row["id"], row["rank"])
+
+    def denials(self, row):
+        """One if it reached an end without the row, and one more if the page before the row's place read so twice.
+
+        A worker that dies loses replies, so the walk may have taken any one of those to a position.
+        """
+        pages = list(self.readings.values())
+        ended = any(not leads_on for readings in pages for _, leads_on in readings)
+        served = any(all(row["id"] in ids for ids, _ in readings) for readings in pages)
+        if row["id"] not in self.rows_at_start or served or not ended:
+            return 0
+        ahead = [other for other, rank in self.ranks.items() if rank < row["rank"] and other != row["id"]]
+        before = max(ahead, key=self.ranks.get, default=None)
+        twice = (ids for readings in pages for ids, leads_on in readings if readings.count((ids, leads_on)) > 1)
+        return 1 + any(ids[-1:] == [before] for ids in twice)
 
 
 class Provider:
@@ -31,9 +51,8 @@ class Provider:
         self.next_id = 0
         self.lists = {name: [] for name in lists}
         self.calls = Counter()  # by day
-        self.trails = {}
-        self.published = set()  # the ids in the dataset
-        self.hidings = defaultdict(dict)  # row id -> the walk's first run -> whether that alone excuses its removal
+        self.trails = {}  # by list, and by the instant that its walk sends
+        self.edits_go_to = random.choice([None, "front", "back"])  # as in a list that is sorted by the time of change
         self.tokens = {}
         self.refresh_tokens = [f"refresh-{SECRET}-0"]
         self.cursor_age = 0
@@ -48,8 +67,6 @@ class Provider:
         self.next_id += 1
         row = {"id": self.next_id, "title": "new", "rank": self.random.random(), "at": iso(self.clock.now())}
         self.lists[name] = sorted([*self.lists[name], row], key=lambda row: row["rank"])
-        if name in self.trails:
-            self.trails[name].insertion = True
 
     def churn(self):
         name = self.random.choice(list(self.lists))
@@ -57,14 +74,19 @@ class Provider:
         if what == "add":
             self.add(name)
         elif what == "edit":
-            self.random.choice(rows).update(title=f"edit {self.random.random()}", at=iso(self.clock.now()))
+            row = self.random.choice(rows)
+            row.update(title=f"edit {self.random.random()}", at=iso(self.clock.now()))
+            row["rank"] = {None: row["rank"], "front": rows[0]["rank"] - 1, "back": rows[-1]["rank"] + 1}[
+                self.edits_go_to
+            ]
+            rows.sort(key=lambda row: row["rank"])
         elif len(rows) > 1:
             rows.remove(self.random.choice(rows))
 
     def may_be_removed(self, row_id):
-        """Gone, or hidden in one of the ways that docs/runs.md says cannot be told from a deletion."""
-        hidings = self.hidings[row_id]
-        return row_id not in self.rows() or len(hidings) > 1 or any(hidings.values())
+        """Gone, or denied twice: by two walks, or by a walk and a second look."""
+        row = self.rows().get(row_id)
+        return row is None or sum(trail.denials(row) for trail in self.trails.values()) >= 2
 
     def issue_token(self, call):
         """A refresh token stays good until its successor is used, as most providers allow."""
@@ -80,15 +102,16 @@ class Provider:
             "expires_in": 3600,
         }
 
-    def answer(self, call, run):
-        """`run` is the number of the run that the call is for, or None if nothing will come of it."""
+    def count(self):
         self.calls[self.clock.now() // 86400] += 1
+
+    def answer(self, call):
         self.clock.sleep(self.random.choice([0.2, 1, 3]))
         if call.query.get("key") != KEY and self.tokens.get(call.headers.get("Authorization"), 0) < self.clock.now():
             return Answer({"error": "expired", "headers": dict(call.headers)}, 401)
-        fault = self.random.random() < self.fault_rate and self.random.choice(
-            ["429", "long 429", "503", "403", "dropped", "cut", "error", "blank", "empty", "short", "churn", "expire"]
-        )
+        fault = self.random.random() < self.fault_rate and self.random.choice(FAULTS)
+        if self.random.random() < self.fault_rate:
+            self.churn()
         echo = {"error": f"no: {call.target} {dict(call.headers)}"}
         match fault:
             case "429" | "long 429":
@@ -101,13 +124,11 @@ class Provider:
                 raise CallFailed("The connection was dropped.", passing=True)
             case "cut":
                 return Answer(b'{"results": [{"id": 1, "ti')
-            case "churn":
-                self.churn()
             case "expire":
                 self.cursor_age += 1
-        return self.page(call, run, fault)
+        return self.page(call, fault)
 
-    def page(self, call, run, fault):
+    def page(self, call, fault):
         name, query = call.path.strip("/"), call.query
         rows = [row for row in self.lists[name] if row["at"] >= query.get("since", "")]
         if cursor := query.get("cursor"):
@@ -119,31 +140,17 @@ class Provider:
             start = int(query.get("offset") or (int(query.get("page", 1)) - 1) * self.cap)
         size = 3 if fault == "short" and self.mode != "page" else self.cap
         served = [] if fault in ("blank", "empty") else rows[start : start + size]
-        if run:
-            self.account(name, run, rows, start, served, fault, first=not (start or cursor))
+        has_next = bool(served) and start + len(served) < len(rows) and fault != "no next"
+        leads_on = has_next if self.mode in ("cursor", "link") else len(served) == self.cap < len(rows) - start
+        trail = self.trails.setdefault((name, query["walk"]), Trail(rows))
+        trail.note(cursor or start, served, leads_on)
         if fault == "blank":
             return Answer(b"", 204)
         reply = {"results": served, "total": len(rows)}
-        if served and start + len(served) < len(rows):
+        if has_next:
             reply["next"] = json.dumps([self.cursor_age, served[-1]["rank"]])
-            echoed = "".join(f"&{name}={quote(query[name], safe='')}" for name in ("key", "since") if name in query)
+            echoed = "".join(
+                f"&{name}={quote(query[name], safe='')}" for name in ("key", "since", "walk") if name in query
+            )
             reply["link"] = f"?cursor={quote(reply['next'])}{echoed}"
         return reply
-
-    def account(self, name, run, rows, start, served, fault, first):
-        if first or name not in self.trails:
-            self.trails[name] = Trail(run)
-        trail = self.trails[name]
-        earlier = [ids for at, ids in sorted(trail.pages.items()) if at < start]
-        trail.pages[start] = [row["id"] for row in served]
-        if self.mode in ("page", "offset"):
-            unseen_by_total = not self.totals or trail.insertion
-            for row in rows[:start]:
-                if not any(row["id"] in ids for ids in earlier):
-                    self.hidings[row["id"]][trail.run] = unseen_by_total and trail.run == run
-        if not served:
-            lengths = [len(ids) for ids in earlier if ids]
-            at_stake = sum(row["id"] in self.published for row in rows[start:])
-            looks_final = bool(lengths) and (at_stake <= max(lengths) or lengths[-1] < max(lengths))
-            for row in rows[start:]:
-                self.hidings[row["id"]][trail.run] = fault == "empty" and looks_final and not self.totals

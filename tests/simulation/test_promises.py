@@ -4,8 +4,9 @@ import pytest
 
 from pagewalk.backends.lease import LeaseLost
 from pagewalk.budget.meter import Meter
-from pagewalk.run import removals
+from pagewalk.run.removals import Removals
 from pagewalk.sources.lock import SourceLock
+from tests.simulation.busy import measure
 from tests.simulation.history import History
 from tests.simulation.requests import counting, for_a_walk
 
@@ -19,13 +20,13 @@ def test_the_promises_hold(seed, tmp_path):
     ("owner", "guard", "seeds", "broken"),
     [
         (SourceLock, "check", range(200), "the dataset and its copies never came to equal the API"),
-        (removals, "doubt", range(19, 200), "a row that the API still has was removed"),
+        (Removals, "_unproven", range(200), "a row that the API still has was removed"),
         (Meter, "admit", range(200), "the budget was exceeded"),
     ],
-    ids=["fencing", "sweep guard", "budget"],
+    ids=["fencing", "second look", "budget"],
 )
 def test_a_promise_breaks_without_its_guard(owner, guard, seeds, broken, tmp_path, monkeypatch):
-    monkeypatch.setattr(owner, guard, lambda *args: None)
+    monkeypatch.setattr(owner, guard, lambda *args: [] if guard == "_unproven" else None)
     assert any(broken in History(seed, tmp_path / str(seed)).play() for seed in seeds)
 
 
@@ -51,3 +52,8 @@ def test_a_worker_that_wakes_late_does_not_put_back_an_old_version(tmp_path, ear
 
 def test_a_walk_costs_one_request_for_each_budgeted_call_and_at_most_100_more(tmp_path):
     assert 1000 < for_a_walk(tmp_path, 1000).total() <= 1100
+
+
+def test_a_busy_list_loses_no_live_row(tmp_path):
+    tally = measure(tmp_path, 15, "page", "front")
+    assert tally["live"] == 0 < tally["removed"]

@@ -10,6 +10,7 @@ from pagewalk.run import worker
 from pagewalk.service import saving
 from pagewalk.sources import state
 from pagewalk.sources.loading import read_source
+from pagewalk.sources.run_state import RunOptions
 from tests.support.destinations import TuringStandIn
 
 KEY = "the-key/of+the=destination"
@@ -57,7 +58,7 @@ class World:
     def harvest(self, data=None):
         self.data = self.data if data is None else data
         self.save()
-        report = worker.run_now(self.backend, self.id, force=True)
+        report = worker.run_now(self.backend, self.id, RunOptions(force=True))
         assert report.status == "complete", report.message
 
     def deliver(self):

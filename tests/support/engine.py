@@ -13,6 +13,7 @@ from pagewalk.run import worker
 from pagewalk.service import saving
 from pagewalk.sources import registry, state
 from pagewalk.sources.loading import read_source
+from pagewalk.sources.run_state import RunOptions
 from pagewalk.sources.source import UnsavedSource
 from tests.support.api import Answer, Call
 
@@ -54,8 +55,9 @@ class Engine:
     def save(self, source, secrets=None):
         return saving.put(self.backend, UnsavedSource(read_source(source).source, secrets or {})).stored.id
 
-    def run(self, source, secrets=None, **options):
-        return worker.run_now(self.backend, self.save(source, secrets), **options)
+    def run(self, source, secrets=None, force=False, force_held=None, full=False, **options):
+        asked = RunOptions(force, force_held, full)
+        return worker.run_now(self.backend, self.save(source, secrets), asked, **options)
 
     def state(self, name="s"):
         return state.load(self.backend.table, registry.id_of(self.backend.table, name))

@@ -3,15 +3,18 @@
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 
 class Stored(BaseModel, serialize_by_alias=True, validate_by_name=True):
     pass
 
 
-class Part(BaseModel, serialize_by_alias=True):
-    """Some of the members of an `InParts`."""
+class Part:
+    """Some of the members of an `InParts`, as a slotted dataclass: a run may hold millions of them."""
+
+    __slots__ = ()
+    __pydantic_config__ = ConfigDict(serialize_by_alias=True)  # not by name, which may be another part's
 
 
 class InParts(Stored):

@@ -11,8 +11,14 @@ from pagewalk.backends.ports import Backend
 from pagewalk.service import runs, views
 from pagewalk.sources import registry
 from pagewalk.sources.report import Report
+from pagewalk.sources.run_state import RunOptions
 
 Force = Annotated[bool, Query(description="Carry out removals that would be held back.")]
+ForceHeld = Annotated[
+    str | None,
+    Query(alias="forceHeld", max_length=100, description="The last run's id: remove only rows that it left held."),
+]
+Full = Annotated[bool, Query(description="Make a full walk of every item.")]
 
 
 class Started(TypedDict):
@@ -25,8 +31,8 @@ class Cancelled(TypedDict):
 
 def register(app: Resolver, backend: Backend) -> None:
     @app.route(f"{BASE}/<id>/indexAll", ["GET", "POST"], summary="Start a run, or name the one under way")
-    def index_all(id: str, force: Force = False) -> Started:
-        return Started(run=runs.request(backend, id, force))
+    def index_all(id: str, force: Force = False, force_held: ForceHeld = None, full: Full = False) -> Started:
+        return Started(run=runs.request(backend, id, RunOptions(force, force_held, full)))
 
     @app.post(f"{BASE}/<id>/cancel", summary="Stop the run, and publish what it has fetched")
     def cancel(id: str) -> Cancelled:

@@ -70,8 +70,10 @@ def demo(serve: bool, port: int | None, day: int | None) -> None:
 
 
 def _run(target: Target, source_id: str, command: str) -> None:
+    from pagewalk.sources.run_state import RunOptions
+
     show(f"\n{command}")
-    report = target.run(source_id, False, lambda going: None, Event())
+    report = target.run(source_id, RunOptions(), lambda going: None, Event())
     show(reports.summary(report))
     if report["status"] != "complete":
         raise PagewalkError("The demo's run did not complete.")

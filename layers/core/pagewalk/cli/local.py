@@ -13,6 +13,7 @@ from pagewalk.service import provisioning, records, runs, saving
 from pagewalk.sources import registry, state
 from pagewalk.sources.loading import read_source
 from pagewalk.sources.report import Report
+from pagewalk.sources.run_state import RunOptions
 
 
 class Local:
@@ -41,11 +42,11 @@ class Local:
     def delete(self, source_id: str) -> None:
         saving.delete(self._backend, source_id)
 
-    def run(self, source_id: str, force: bool, watch: Watch, stop: Event) -> Json:
+    def run(self, source_id: str, options: RunOptions, watch: Watch, stop: Event) -> Json:
         """Runs to the end, or cancels once `stop` is set, and gives the report."""
         from pagewalk.run.worker import run_now
 
-        report = run_now(self._backend, source_id, force, lambda going: watch(going.model_dump()), stop.is_set)
+        report = run_now(self._backend, source_id, options, lambda going: watch(going.model_dump()), stop.is_set)
         return self._delivered(source_id, report)
 
     def upload(self, source_id: str, name: str, data: bytes) -> Json:

@@ -20,14 +20,23 @@ from pagewalk.cli.target import json_option, open_source, open_target
 @click.argument("file_or_name", metavar="FILE|NAME")
 @files.secrets_option
 @click.option("--force", is_flag=True, help="Carry out held removals, and publish even if a field is no longer found.")
+@click.option(
+    "--force-held", metavar="RUN", help="Remove only the rows that this run, which must be the last, left held."
+)
+@click.option(
+    "--full", is_flag=True, help="Make a full walk of every item, whatever `changes` or `onlyChanged` would skip."
+)
 @json_option
-def run(file_or_name: str, secrets: Path | None, force: bool, as_json: bool) -> None:
+def run(
+    file_or_name: str, secrets: Path | None, force: bool, force_held: str | None, full: bool, as_json: bool
+) -> None:
     """Save the source in FILE, and run it.
 
     FILE is a manifest, a source or a data-fair config. Ctrl-C cancels the run and publishes what was fetched.
     Exits with 0 if complete, 3 if partial, 1 if failed or already running, 2 if refused.
     """
     from pagewalk.sources.loading import read_source
+    from pagewalk.sources.run_state import RunOptions
 
     target = open_target()
     source = files.source_for(target, file_or_name, secrets)
@@ -36,7 +45,7 @@ def run(file_or_name: str, secrets: Path | None, force: bool, as_json: bool) -> 
         say(f"Saved {source['name']}. Feed it with: {shlex.join(['pagewalk', 'upload', source['name']])} FILE")
         return
     with _interruption() as stop, reports.progress() as watch:
-        report = target.run(source_id, force, watch, stop)
+        report = target.run(source_id, RunOptions(force, force_held, full), watch, stop)
     say(reports.summary(report))
     if as_json:
         show_json(report)

@@ -7,6 +7,7 @@ from time import sleep
 from pagewalk.api import remote
 from pagewalk.cli.target import Json, Watch
 from pagewalk.errors import Conflict
+from pagewalk.sources.run_state import RunOptions
 
 
 class Stack:
@@ -33,11 +34,12 @@ class Stack:
     def delete(self, source_id: str) -> None:
         self._api.call("DELETE", f"/{source_id}")
 
-    def run(self, source_id: str, force: bool, watch: Watch, stop: Event) -> Json:
+    def run(self, source_id: str, options: RunOptions, watch: Watch, stop: Event) -> Json:
         source = self._api.call("GET", f"/{source_id}")
         if source["status"]["run"]:
             raise Conflict(f"{source['name']} is already running.")
-        run = self._api.call("POST", f"/{source_id}/indexAll", force=int(force))["run"]
+        asked = {"force": int(options.force), "forceHeld": options.force_held, "full": int(options.full)}
+        run = self._api.call("POST", f"/{source_id}/indexAll", None, **asked)["run"]
         cancelled = False
         while not (report := self._api.call("GET", f"/{source_id}/runs/{run}"))["finished"]:
             watch(report)

@@ -15,9 +15,10 @@ from pagewalk.http.retry import Tries
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import objections, steps
 from pagewalk.paging.reply import Reply
-from pagewalk.paging.seen import Seen
+from pagewalk.paging.seen import Seen, SeenPage
 from pagewalk.paging.signs import Signs
 from pagewalk.paging.walk import Ending, PageFacts, Position, Walk
+from pagewalk.rows import ids
 from pagewalk.rows.items import Found, NoRecords, Records, find_records
 from pagewalk.rows.mapper import Scope
 from pagewalk.rows.results import Tally
@@ -29,6 +30,7 @@ SAMPLE = 12
 
 class Page(NamedTuple):
     records: Records  # to map: none if the page is a repeat
+    scope: Scope
     tally: Tally  # for the mapping to fill
     reply: Reply
     found: Found
@@ -59,12 +61,13 @@ class PageReader:
             cursor=None if link else position.cursor,
             now=datetime.fromtimestamp(walk.query.started, UTC),
             since=None if walk.query.since is None else datetime.fromtimestamp(walk.query.since, UTC),
+            zone=self.manifest.changes.timezone if self.manifest.changes else "UTC",
             item=self.scope.item,
         )
         return self._caller.fetch(values, link, admit, tries)
 
-    def read(self, reply: Reply) -> Page:
-        """Leaves the walk as it is. Raises CallFailed if the reply is no page."""
+    def read(self, reply: Reply, again: bool = False) -> Page:
+        """Leaves the walk as it is. `again` is for a second look. Raises CallFailed if the reply is no page."""
         paging, walk = self.manifest.paging, self.walk
         facts = PageFacts(
             reply=reply,
@@ -75,16 +78,21 @@ class PageReader:
         found, signs = self._find(reply, facts)
         items = found.items or []
         facts.length, facts.blank = len(items), found.items is None
+        if again:  # its records are not counted among the walk's
+            scope = Scope(self.scope.prefix, self.scope.item)
+            return Page(found.records, scope, Tally(), reply, found, signs, facts, is_new=False, known_ids=0)
         facts.fingerprint = None if self._is_full_of_twins(items) else _fingerprint(found, bool(self.manifest.id))
         is_new = not (walk.last.rechecking or steps.repeats(walk, facts.fingerprint))
         if is_new and paging.max_records and facts.length > paging.max_records - walk.counted.fetched:
             facts.length, facts.truncated = paging.max_records - walk.counted.fetched, True
         records = found.records.part(0, facts.length if is_new else 0)
-        return Page(records, Tally(), reply, found, signs, facts, is_new, known_ids=len(self.seen))
+        return Page(records, self.scope, Tally(), reply, found, signs, facts, is_new, known_ids=len(self.seen.known))
 
     def step_past(self, page: Page) -> None:
         """Once its records are mapped."""
         paging, walk, facts, tally = self.manifest.paging, self.walk, page.facts, page.tally
+        if not walk.last.rechecking:
+            self.seen.add_page(self.as_seen(page, walk.position)._replace(repeat=not page.is_new))
         if page.is_new:
             self._count(page)
         facts.counted_on = any(sign.value > walk.counted.fetched + facts.length for sign in page.signs.of("total"))
@@ -96,11 +104,17 @@ class PageReader:
         tally.warn(*self._warnings(page))
         tally.warnings = list(map(self._caller.redactor.text, tally.warnings))
 
+    def as_seen(self, page: Page, position: Position) -> SeenPage:
+        """Once its records are mapped."""
+        has_next = page.facts.cursor is not None if page.facts.has_more is None else page.facts.has_more
+        return SeenPage(position, ids.digests(page.tally.keys, bool(self.manifest.id)), has_next)
+
     def fail(self, error: CallFailed) -> None:
         walk, paging = self.walk, self.manifest.paging
         no_such_item = bool(self.manifest.for_each) and error.status == 404 and not walk.counted.pages
         cap = walk.evidence.against_end
         if no_such_item or steps.ends_on_status(walk, error.status, paging):
+            self.seen.add_page(SeenPage(walk.position, []))
             steps.end_on_status(walk, paging)
             self._confirm_end()
         elif cap and cap.reason == "result_cap" and error.status in steps.PAST_THE_END:
@@ -138,9 +152,7 @@ class PageReader:
 
     def _count(self, page: Page) -> None:
         walk, facts, tally = self.walk, page.facts, page.tally
-        if self.manifest.id:
-            self.seen.add_ids(tally.keys)
-        facts.new_ids = len(self.seen) - page.known_ids
+        facts.new_ids = len(self.seen.known) - page.known_ids
         facts.distinct = facts.new_ids if self.manifest.id else len(tally.keys)
         facts.idless, facts.usable, facts.duplicates = tally.idless, tally.usable, tally.duplicates
         facts.items, facts.duplicate_items = tally.items, tally.duplicate_items

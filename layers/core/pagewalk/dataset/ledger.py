@@ -6,7 +6,7 @@ Each step gives what the next needs: a Comparison finds what is Missing, and a r
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -19,6 +19,7 @@ from pagewalk.dataset.versions import Version
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
 ID_BYTES = 180  # for each row in a join; with less, DuckDB spills the values to disk as well
 LINE = "id VARCHAR, key VARCHAR, item VARCHAR, hash UBIGINT, run BIGINT, seen DOUBLE, held BOOLEAN"
 
@@ -40,6 +41,7 @@ class Missed(NamedTuple):
     rows: int
     records: int  # the records that those rows came from
     of_rows: int  # all that the item had
+    unlisted: int = 0  # other rows: expanded ones that a fetched record no longer lists
 
 
 class Comparison:
@@ -52,45 +54,46 @@ class Comparison:
         else:
             db.execute(f"CREATE TABLE old ({LINE})")
         db.execute(f"CREATE TABLE fates ({LINE}, page BIGINT, op VARCHAR)")
-        db.execute("CREATE TABLE shared (item VARCHAR, lost BIGINT)")
+        db.execute("CREATE TABLE shared (item VARCHAR, lost BIGINT); CREATE TABLE read_again (page BIGINT)")
 
     def take(self, staging: Staging, run: int, now: float) -> None:
         lists = {"key": "VARCHAR[]", "id": "VARCHAR[]", "whole": "BOOLEAN[]", "hash": "UBIGINT[]"}
-        types = {"page": "BIGINT", "item": "VARCHAR", **lists}
-        seen = f"{run:d}, {now!r}, false"
+        types = {"page": "BIGINT", "item": "VARCHAR", "again": "BOOLEAN", **lists}
+        seen = f"{run:d}, {now!r}"
         self._db.execute(f"""
-            CREATE TABLE fresh AS SELECT page, item, {", ".join(f"unnest({name}) AS {name}" for name in lists)}
+            CREATE TABLE fresh AS SELECT page, item, again, {", ".join(f"unnest({name}) AS {name}" for name in lists)}
                 FROM {sql.json_lines(staging.marks.files(), types, staging.staged.longest)};
+            INSERT INTO read_again SELECT DISTINCT page FROM fresh WHERE again;
 
             -- Of a record that came twice, the later wins.
             CREATE TABLE twice AS
                 SELECT key, max(page) FILTER (whole) AS page FROM fresh GROUP BY key HAVING min(page) < max(page);
             INSERT INTO shared SELECT any_value(item), count(DISTINCT content) - 1 FROM (
                 SELECT key, any_value(item) AS item, bit_xor(hash(id, hash)) AS content
-                FROM fresh SEMI JOIN twice USING (key) WHERE hash IS NOT NULL GROUP BY key, page
+                FROM fresh SEMI JOIN twice USING (key) WHERE hash IS NOT NULL AND again IS NOT true GROUP BY key, page
             ) GROUP BY key;
             DELETE FROM fresh USING twice WHERE fresh.key = twice.key AND fresh.page < twice.page;
             DELETE FROM fresh USING (
                 SELECT id, max(page) AS page FROM fresh SEMI JOIN twice USING (key) GROUP BY id
             ) AS last WHERE fresh.id = last.id AND fresh.page < last.page;
 
-            CREATE TABLE had AS SELECT id, key, hash FROM old SEMI JOIN fresh USING (key);
-            INSERT INTO had SELECT id, key, hash FROM old SEMI JOIN (
+            CREATE TABLE had AS SELECT id, key, hash, held FROM old SEMI JOIN fresh USING (key);
+            INSERT INTO had SELECT id, key, hash, held FROM old SEMI JOIN (
                 SELECT id FROM fresh ANTI JOIN had USING (id) WHERE id IS NOT NULL
             ) AS moved USING (id);
 
             INSERT INTO fates
-                SELECT id, fresh.key, item, coalesce(fresh.hash, had.hash), {seen}, page, CASE
+                SELECT id, fresh.key, item, coalesce(fresh.hash, had.hash), {seen}, false, page, CASE
                     WHEN fresh.hash IS NULL THEN 'kept'
                     WHEN had.id IS NULL THEN 'added'
                     WHEN fresh.hash = had.hash THEN 'unchanged'
                     ELSE 'updated' END
                 FROM fresh LEFT JOIN had USING (id) WHERE fresh.hash IS NOT NULL OR had.id IS NOT NULL;
 
-            -- A fetched record's other rows go if it came whole, and otherwise count as seen.
+            -- A fetched record's other rows are unlisted if it came whole, and otherwise count as seen.
             INSERT INTO fates
-                SELECT others.id, key, any_value(item), any_value(others.hash), {seen}, NULL,
-                    if(bool_or(whole), 'removed', 'kept')
+                SELECT others.id, key, any_value(item), any_value(others.hash), {seen},
+                    bool_or(whole AND held), NULL, if(bool_or(whole), 'unlisted', 'kept')
                 FROM fresh JOIN (SELECT * FROM had ANTI JOIN fresh USING (id)) AS others USING (key)
                 GROUP BY others.id, key;
             DROP TABLE fresh;
@@ -102,7 +105,7 @@ class Comparison:
         _load(self._db, "resumed", resumed, "j[1] AS item, j[2]::BIGINT AS run")
         self._db.execute("""
             INSERT INTO shared SELECT old.item, count(DISTINCT old.key) FROM old JOIN resumed USING (item)
-            SEMI JOIN (SELECT id FROM fates WHERE op = 'updated') AS updated USING (id)
+            SEMI JOIN (FROM fates ANTI JOIN read_again USING (page) WHERE op = 'updated') AS updated USING (id)
             WHERE old.run >= resumed.run GROUP BY old.item
         """)
 
@@ -117,9 +120,14 @@ class Comparison:
             WHERE old.run < cuts.run OR old.seen < cuts.time
         """)
         found = self._db.execute("""
-            SELECT item, any_value(missing), any_value(records), count(*) FROM old JOIN (
-                SELECT item, count(*) AS missing, count(DISTINCT key) AS records FROM missing GROUP BY item
-            ) AS counted USING (item) GROUP BY item
+            WITH lost AS (
+                SELECT item, count(key) AS rows, count(DISTINCT key) AS records, count(*) - count(key) AS unlisted
+                FROM (SELECT item, key FROM missing UNION ALL SELECT item, NULL FROM fates WHERE op = 'unlisted')
+                GROUP BY item
+            )
+            SELECT item, rows, records, coalesce(size, 0), unlisted FROM lost LEFT JOIN (
+                SELECT item, count(*) AS size FROM old SEMI JOIN lost USING (item) GROUP BY item
+            ) AS sizes USING (item)
         """)
         return Missing(self._db, {item: Missed(*figures) for item, *figures in found.fetchall()})
 
@@ -130,11 +138,25 @@ class Missing(NamedTuple):
     db: "DuckDBPyConnection"
     by_item: dict[str, Missed]  # those that miss anything
 
-    def rule(self, rulings: Mapping[str, Ruling]) -> "Changes":
+    def records(self) -> Iterator[tuple[str, str]]:
+        """The item and key of each missing record that is not held yet."""
+        found = self.db.execute("SELECT DISTINCT item, key FROM missing WHERE NOT held")
+        while batch := found.fetchmany(10_000):
+            yield from batch
+
+    def rule(self, rulings: Mapping[str, Ruling], spared: Sequence[str] = (), wary: Collection[str] = ()) -> "Changes":
+        """Whatever the ruling, a row that is not held yet is only held if its key is `spared`.
+
+        An unlisted row goes, unless it is not held yet and its item is among the `wary`.
+        """
         _load(self.db, "rulings", list(rulings.items()), "j[1] AS item, j[2] AS ruling")
+        _load(self.db, "spared", [(key,) for key in spared], "j[1] AS key")
+        _load(self.db, "wary", [(item,) for item in wary], "j[1] AS item")
         self.db.execute("""
+            UPDATE fates SET op = if(held OR item NOT IN (FROM wary), 'removed', 'held'), held = true
+            WHERE op = 'unlisted';
             INSERT INTO fates SELECT id, key, item, hash, run, seen, true, NULL,
-                if(ruling = 'remove' OR (ruling = 'remove_if_held' AND held), 'removed', 'held')
+                if(if(held, ruling != 'hold', ruling = 'remove' AND key NOT IN (FROM spared)), 'removed', 'held')
             FROM missing JOIN rulings USING (item)
         """)
         held = self.db.execute("SELECT item, count(*) FROM fates WHERE op = 'held' GROUP BY item").fetchall()
@@ -150,9 +172,9 @@ class Changes(NamedTuple):
     def counts(self) -> Counter[str]:
         return Counter(dict(self.db.execute("SELECT op, count(*) FROM fates GROUP BY op").fetchall()))
 
-    def removed_from_fetched(self, run: int) -> int:
+    def unlisted(self, run: int) -> int:
         """The expanded rows that records fetched in this run no longer have."""
-        found = self.db.execute(f"SELECT count(*) FROM fates WHERE op = 'removed' AND run = {run:d}")
+        found = self.db.execute(f"SELECT count(*) FROM fates WHERE op IN ('removed', 'held') AND run = {run:d}")
         return int(found.fetchall()[0][0])
 
     def write_ledger(self, file: Path) -> int:

@@ -28,7 +28,7 @@ class Merge:
         self._staging, self._separator = staging, manifest.separator
         self._staged = staging.staged.model_copy()
         self._width = staging.staged.width(base)
-        self._old = sql.parquet(store.data_file(self._scratch.backend, base)) if base else ""
+        self._old = sql.parquet(self._scratch.backend.blobs.fetch(base.data)) if base else ""
         self._recast_files: list[Path] = []
         shapes = {_shape(column) for column in columns}
         self._reshaped = [column for column in base.columns if _shape(column) not in shapes] if base else []

@@ -70,9 +70,10 @@ class Staging:
         self.marks = Series(scratch, f"{folder}marks/", fence, staged.mark_files)
         self.values = Series(scratch, f"{folder}values/", fence, staged.value_files)
 
-    def add(self, rows: Iterable[Entry], item: str) -> None:
+    def add(self, rows: Iterable[Entry], item: str, again: bool = False) -> None:
+        """`again` is for records that may have been fetched before on purpose, and so are no duplicates."""
         self.staged.pages += 1
-        for lines in encode(rows, item, self.staged.pages, self.staged):
+        for lines in encode(rows, item, self.staged.pages, self.staged, again):
             limits.check_rows(self.staged.rows)
             self.marks.append(lines.marks)
             self.values.append(lines.values)
@@ -86,7 +87,7 @@ class Lines(NamedTuple):
     values: bytes
 
 
-def encode(rows: Iterable[Entry], item: str, page: int, staged: Staged) -> Iterator[Lines]:
+def encode(rows: Iterable[Entry], item: str, page: int, staged: Staged, again: bool = False) -> Iterator[Lines]:
     """One slice's rows as staged lines, a few megabytes at a time, counted into `staged`."""
     pending = iter(rows)
     while True:
@@ -94,7 +95,7 @@ def encode(rows: Iterable[Entry], item: str, page: int, staged: Staged) -> Itera
         if not marks:
             return
         keys, ids, whole, hashes = zip(*marks, strict=True)
-        mark = {"page": page, "item": item, "key": keys, "id": ids, "whole": whole, "hash": hashes}
+        mark = {"page": page, "item": item, "again": again, "key": keys, "id": ids, "whole": whole, "hash": hashes}
         encoded = Lines(dumps(mark, option=OPT_APPEND_NEWLINE), b"".join(lines))
         staged.rows += len(marks)
         staged.size += len(encoded.values)

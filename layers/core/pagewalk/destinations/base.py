@@ -1,7 +1,7 @@
 """What a destination declares, in its settings, and does, in its sink.
 
-Its secrets are found wherever its keys hold a {secret:NAME}, and its origins in every key declared as a URL. It can
-call no other origin, and a save that would send a stored secret to a new one is refused.
+Its secrets are found in every key declared as a Secret or a Template, and its origins in every key declared as a URL.
+It can call no other origin, and a save that would send a stored secret to a new one is refused.
 """
 
 import math
@@ -18,7 +18,7 @@ from pagewalk.backends.ports import Backend
 from pagewalk.dataset.versions import Version
 from pagewalk.destinations.progress import Delivery
 from pagewalk.errors import CallFailed, Problem
-from pagewalk.expressions.placeholders import Values, fill
+from pagewalk.expressions.placeholders import Fillable, Values, fill
 from pagewalk.http.redact import Redactor
 from pagewalk.http.requests import with_headers
 from pagewalk.http.retry import refusal
@@ -196,7 +196,11 @@ class Destination(Model):
         return f"{self.type}-{sha256(text.encode()).hexdigest()[:10]}"
 
     def urls(self) -> list[str]:
-        return list(_addresses(self))
+        return list(_values(self, Address))
+
+    def templates(self) -> list[str]:
+        """Its values that may name a secret."""
+        return list(_values(self, Fillable))
 
     def origins(self) -> set[str]:
         return set(map(origin, self.urls()))
@@ -206,9 +210,9 @@ def is_removal(change: Change) -> bool:
     return bool(change["op"] == "removed")
 
 
-def _addresses(value: Any) -> Iterator[str]:
-    if isinstance(value, Address):
+def _values(value: Any, kind: type[str]) -> Iterator[str]:
+    if isinstance(value, kind):
         yield value
     elif isinstance(value, Model | dict | list | tuple):
         for inner in dict(value).values() if isinstance(value, Model | dict) else value:
-            yield from _addresses(inner)
+            yield from _values(inner, kind)

@@ -68,6 +68,12 @@ class DatePattern:
             raise ValueError("expected epoch, epochMillis or a Java date pattern such as yyyy-MM-dd")
         self._regex = re.compile(regex, re.ASCII | re.IGNORECASE)
 
+    @property
+    def has_zone(self) -> bool:
+        """By a letter for it, or in plain text such as 'Z'."""
+        text = "".join(piece if isinstance(piece, str) else " " for piece in self._pieces)
+        return "zone" in self._meanings or bool(re.search(r"(?<![A-Za-z])(Z|UTC|GMT)(?![A-Za-z])|\+00", text))
+
     def write(self, moment: datetime) -> str:
         """Optional parts are written too."""
         return "".join(piece if isinstance(piece, str) else piece.write(moment) for piece in self._pieces)

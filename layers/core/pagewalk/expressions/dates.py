@@ -41,12 +41,23 @@ def iso_text(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().removesuffix("+00:00") + "Z"
 
 
-def formatter(format: str) -> Callable[[datetime], str]:
-    """Writes an aware time in UTC. Raises ValueError on a bad format."""
+def formatter(format: str, timezone: str = "UTC") -> Callable[[datetime], str]:
+    """Writes an aware time: in UTC if the format says so, and otherwise in `timezone`. Raises ValueError."""
     if unit := _UNITS.get(format.lower()):
         return lambda moment: str((moment - EPOCH) // unit)
     pattern = DatePattern(format)
-    return lambda moment: pattern.write(moment.astimezone(UTC))
+    zone = UTC if pattern.has_zone else zone_named(timezone)
+    return lambda moment: pattern.write(_wall_time(moment, zone))
+
+
+def _wall_time(moment: datetime, zone: tzinfo) -> datetime:
+    """A time that the clock shows twice, as summer time ends, is set back so that neither reading of it is too late."""
+    try:
+        local = moment.astimezone(zone)
+        first, second = (local.replace(fold=fold).utcoffset() or timedelta() for fold in (0, 1))
+        return local - (first - second)
+    except OverflowError:  # the first or last day of the calendar
+        return moment
 
 
 def parser(format: str | None, timezone: str = "UTC") -> Callable[[Any], datetime | None]:

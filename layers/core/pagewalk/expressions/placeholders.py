@@ -39,9 +39,14 @@ class Values:
     cursor: str | int | None = field(default=None, repr=False)
     now: datetime = dates.EPOCH
     since: datetime | None = None
+    zone: str = "UTC"  # of `since`, in a pattern that names none
     item: Any = None
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     token: str | None = field(default=None, repr=False)
+
+
+class Fillable(str):
+    """The value of a key that is declared to take placeholders, by which the guards find it."""
 
 
 class Placeholder(NamedTuple):
@@ -120,26 +125,20 @@ def fill_quoted(template: str, values: Values) -> str:
 
 def placeholders_in(value: Any) -> Iterator[Placeholder]:
     """Every placeholder in the keys and strings of a JSON value."""
-    return (part for text in _texts(value) for part in parse(text) if isinstance(part, Placeholder))
+    if isinstance(value, str):
+        yield from (part for part in parse(value) if isinstance(part, Placeholder))
+    elif isinstance(value, dict | list | tuple):
+        for inner in value.items() if isinstance(value, dict) else value:
+            yield from placeholders_in(inner)
 
 
 def secret_names(value: Any) -> set[str]:
-    """Safe on text that is no template, such as a title."""
-    candidates = (found for text in _texts(value) for found in CANDIDATE.finditer(text))
-    return {found["rest"][1:] for found in candidates if found["name"] == "secret" and _recognise(found)}
+    return {found.detail for found in placeholders_in(value) if found.name == "secret"}
 
 
 def as_sent(value: Any) -> str:
     """Text as it is, and anything else as compact JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for inner in value.items() if isinstance(value, dict) else value:
-            yield from _texts(inner)
 
 
 def _recognise(found: re.Match[str]) -> Placeholder | None:
@@ -185,7 +184,8 @@ def _value(placeholder: Placeholder, values: Values) -> Any:
         return value
     if name in INSTANTS:
         moment = _moment(name, values).astimezone(UTC)
-        text = dates.formatter(detail)(moment) if detail else dates.iso_text(moment.replace(microsecond=0))
+        zone = values.zone if name == "offset.timestamp" else "UTC"
+        text = dates.formatter(detail, zone)(moment) if detail else dates.iso_text(moment.replace(microsecond=0))
         return int(text) if detail.lower() in ("epoch", "epochmillis") else text
     value = getattr(values, name)
     return "" if value is None else value

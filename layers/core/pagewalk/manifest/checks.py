@@ -149,6 +149,14 @@ def _excludes_nothing_needed(manifest: Manifest) -> Iterator[Problem]:
             yield Problem(f"exclude[{at}]", f"expected a path that nothing reads, found one that {key} does")
 
 
+def _appends_by_id(manifest: Manifest) -> Iterator[Problem]:
+    levels = manifest.expands
+    for depth, level in enumerate(levels, 1):
+        if not level.id and any(each.append for each in levels):
+            reason = "without one a new element would replace the row at its position"
+            yield Problem("expand." * depth + "id", f"append needs each element's id, which was not found: {reason}")
+
+
 def _one_way_to_change(manifest: Manifest) -> Iterator[Problem]:
     only_changed = manifest.for_each and manifest.for_each.only_changed
     for key, given in (("changes", manifest.changes), ("forEach.onlyChanged", only_changed)):
@@ -169,6 +177,7 @@ _RULES: list[tuple[Callable[[Manifest], Iterator[Problem]], tuple[str, ...]]] = 
     (_distinct_fields, ()),
     (_item_fields, ("forEach",)),
     (_excludes_nothing_needed, ()),
+    (_appends_by_id, ()),
     (_one_way_to_change, ("id",)),
 ]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
-from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from pagewalk.auth import AUTH_TYPES
 from pagewalk.auth.base import Auth
@@ -44,6 +44,7 @@ def _one_or_more(given: Any) -> Any:
 
 
 Paths = Annotated[tuple[Path, ...], BeforeValidator(_one_or_more, json_schema_input_type=str | list[str])]
+Period = Annotated[Duration | None, AfterValidator(lambda every: every or None)]  # zero is never
 AnyPaging = Annotated[SerializeAsAny[Paging], BeforeValidator(read_paging, json_schema_input_type=EVERY_MODE)]
 
 
@@ -118,6 +119,8 @@ class Expand(Model):
     """A parent with no items keeps one row."""
     has_more_path: Path | None = None
     """Path of a boolean that shows the list to be cut short."""
+    append: bool = False
+    """Rows stay when their record no longer lists them, as for a time series. Needs id."""
 
 
 class Flatten(Model):
@@ -140,12 +143,12 @@ class Changes(Model):
     format: DateFormat | None = None
     """That time's format: epoch, epochMillis or a Java pattern. By default, ISO 8601."""
     timezone: Zone = "UTC"
-    """The zone of times that name none."""
+    """The zone of times that name none, in records and in the pattern of {offset.timestamp}."""
     initial: datetime = dates.EPOCH
     """Where the first walk and every full walk start, in ISO 8601."""
     lookback: Duration = timedelta(0)
     """How far before the newest change to ask: an ISO 8601 duration."""
-    full_every: Duration | None = None
+    full_every: Period = None
     """How often to walk everything and so notice deletions: an ISO 8601 duration."""
 
     @field_validator("initial", mode="before", json_schema_input_type=str)
@@ -155,11 +158,6 @@ class Changes(Model):
         if moment is None:
             raise ValueError(f"expected an ISO 8601 time such as 2026-03-01T09:00:00Z, found {quoted(given)}")
         return moment
-
-    @field_validator("full_every")
-    @classmethod
-    def _zero_is_never(cls, every: timedelta | None) -> timedelta | None:
-        return every or None
 
 
 class Sweep(Model):
@@ -176,6 +174,8 @@ class ForEach(Model):
     """The source whose records are the items."""
     only_changed: bool = False
     """Walk only the items added or updated since their last complete walk."""
+    full_every: Period = None
+    """With onlyChanged: how often to walk each item in full all the same, as an ISO 8601 duration."""
 
     @model_validator(mode="after")
     def _one_list(self) -> Self:
@@ -183,6 +183,8 @@ class ForEach(Model):
             raise ValueError(f"expected either values or source, found {'both' if self.source else 'neither'}")
         if None in (self.values or ()):
             raise ValueError("expected no null among the values, found one")
+        if self.full_every and not self.only_changed:
+            raise ValueError("expected fullEvery only with onlyChanged, without which every run walks every item")
         return self
 
 
@@ -261,6 +263,15 @@ class Manifest(Model):
     def errors_at(self) -> str | None:
         """errorPath, or its default."""
         return self.error_path or ("errors" if self.request and is_graphql(self.request) else None)
+
+    @property
+    def expands(self) -> list[Expand]:
+        """From the outermost in."""
+        found, level = [], self.expand
+        while level:
+            found.append(level)
+            level = level.expand
+        return found
 
     def records_in(self, reply: Any) -> str:
         """The path of the list in this reply."""

@@ -64,7 +64,7 @@ def of_one_page(signs: Signs, length: int) -> Objection | None:
     """What a manifest with no paging would be told about this reply."""
     return objection(
         signs,
-        Walk(position=Position(), counted=Counted(pages=1, fetched=length), last=LastPages(last_length=length)),
+        Walk(position=Position(), counted=Counted(pages=1, fetched=length), last=LastPages(length=length)),
         NoPaging(),
     )
 

@@ -34,7 +34,7 @@ def step(walk: Walk, page: PageFacts, paging: Paging) -> None:
         if page.counted_on or walk.last.steady
         else [column for column in page.likeness if column in walk.last.likeness]
     )
-    walk.last.likeness = alike or page.likeness
+    walk.last.likeness = tuple(alike or page.likeness)
     walk.last.stale_pages = 0 if page.new_ids and not alike else walk.last.stale_pages + 1
     ending: Ending | None
     if repeats(walk, page.fingerprint):

@@ -1,7 +1,7 @@
 """What a walk knows about itself, and about each page. A walk is stored in checkpoints; `steps` moves it on."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -84,6 +84,7 @@ class PageFacts:
     counted_on: bool = False  # a total says that more follows, so the walk cannot go on for ever
 
 
+@dataclass(slots=True)
 class Query(Part):
     """What the walk asks for. It is fixed when the walk begins."""
 
@@ -93,6 +94,7 @@ class Query(Part):
     full: bool = True  # it asks for everything, so what it misses is gone
 
 
+@dataclass(slots=True)
 class Counted(Part):
     """What its pages have held in all."""
 
@@ -121,35 +123,38 @@ class Counted(Part):
         self.cut_short |= page.cut_short
 
 
+@dataclass(slots=True)
 class LastPages(Part):
     """What the next page is compared with."""
 
-    reply: LastReply = Field(default="records", alias="last_reply")
-    length: int = Field(default=0, alias="last_length")  # of the last page that held any
+    reply: Annotated[LastReply, Field(alias="last_reply")] = "records"
+    length: Annotated[int, Field(alias="last_length")] = 0  # of the last page that held any
     fingerprint: int | None = None
     more_promised: bool = False  # by a has-more flag
     stale_pages: int = 0  # in a row, with no new id
-    likeness: list[int] = []  # what they have had in common, where there is no id to tell by
+    likeness: tuple[int, ...] = ()  # what they have had in common, where there is no id to tell by
     rechecking: bool = False  # the next call asks for the last page again, to see if its records change by themselves
     steady: bool = False  # they did not, so pages that differ hold different records
 
 
+@dataclass(slots=True)
 class Totals(Part):
     """What the API has said at paging.totalPath."""
 
-    latest: int | None = Field(default=None, alias="total")
-    highest: int = Field(default=0, alias="highest_total")
-    fell: bool = Field(default=False, alias="total_fell")
-    ignored: bool = Field(default=False, alias="totals_ignored")  # they count something else
+    latest: Annotated[int | None, Field(alias="total")] = None
+    highest: Annotated[int, Field(alias="highest_total")] = 0
+    fell: Annotated[bool, Field(alias="total_fell")] = False
+    ignored: Annotated[bool, Field(alias="totals_ignored")] = False  # they count something else
 
     @property
     def trusted(self) -> int | None:
         return None if self.ignored else self.latest
 
 
+@dataclass(slots=True)
 class ThisRun(Part):
-    pages: int = Field(default=0, alias="run_pages")
-    fetched: int = Field(default=0, alias="run_fetched")
+    pages: Annotated[int, Field(alias="run_pages")] = 0
+    fetched: Annotated[int, Field(alias="run_fetched")] = 0
     resumed: bool = False  # the next call is the first since an earlier run
     restarted: bool = False  # after its saved position was refused
     spanned: bool = False  # long enough passed between two pages for rows to shift
@@ -180,6 +185,10 @@ class Walk(InParts):
     def one_page(self) -> bool:
         """All its records came in one reply."""
         return 0 < self.counted.fetched == self.last.length
+
+    @property
+    def repeated_an_id(self) -> bool:
+        return self.counted.distinct + self.counted.idless < self.counted.fetched
 
     @property
     def second_repeats_first(self) -> bool:

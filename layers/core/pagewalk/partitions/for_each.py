@@ -40,11 +40,10 @@ def _records(backend: Backend, parent: str) -> Iterator[dict[str, Any]]:
 def item_paths(manifest: Manifest) -> list[str]:
     """What the request and the fields read from the item."""
     paths = [found.detail or "$" for found in placeholders_in(list(manifest.templates())) if found.name == "item"]
-    level: Manifest | Expand | None = manifest
-    while level:
+    levels: list[Manifest | Expand] = [manifest, *manifest.expands]
+    for level in levels:
         read_by_rows = [*level.id, *(field.path for field in level.fields or ())]
         paths += ["$" + path.removeprefix("@item") for path in read_by_rows if path.startswith("@item")]
-        level = level.expand
     return paths
 
 

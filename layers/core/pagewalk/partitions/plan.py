@@ -24,6 +24,7 @@ class Planned(Stored):
     partition: PartitionState = Field(alias="memory")
     value: Any = None  # the item
     gone: bool = False  # the item no longer exists
+    full: bool = False  # it is to be walked in full, whatever its offset
 
 
 class Plan:
@@ -50,13 +51,13 @@ class Plan:
             return file.readline()
 
 
-def make(scratch: Scratch, key: str, manifest: Manifest, head: Head) -> tuple[int, int]:
-    """Stores the plan. Returns its size, and how many items there are."""
+def make(scratch: Scratch, key: str, manifest: Manifest, head: Head, held_only: bool) -> tuple[int, int]:
+    """Stores the plan. Returns its size, and how many items there are. `held_only` is the run's."""
     known, settings = load(scratch.backend, head.partitions), digest(manifest, with_items=False)
     readers = [compile_path(path) for path in for_each.item_paths(manifest)]
     only_changed = bool(manifest.for_each and manifest.for_each.only_changed)
     order: list[tuple[tuple[int, bool, int], int]] = []  # each entry's rank, and its place in the spool
-    count = 0
+    count, now = 0, scratch.backend.clock.now()
     with scratch.writing(), scratch.file().open("w+b") as spool:
         for count, (item, value) in enumerate(for_each.items(scratch.backend, manifest), 1):
             limits.check_items(count)
@@ -70,9 +71,13 @@ def make(scratch: Scratch, key: str, manifest: Manifest, head: Head) -> tuple[in
                 partition.suspended, partition.seen = None, b""
             elif partition.listed is None and _must_be_a_list(manifest, head):
                 partition.listed = manifest.records
-            if not (partition.turns.finished and (only_changed or had_turn)):
+            full = partition.is_due_in_full(manifest, head.full_run, now) or (held_only and partition.held)
+            if full and partition.suspended and not partition.suspended.query.full:
+                partition.suspended, partition.seen = None, b""
+            is_done = only_changed and (manifest.changes or not partition.held)  # only a full walk settles a hold
+            if full or not (partition.turns.finished and (is_done or had_turn)):
                 order.append((_rank(partition, had_turn), spool.tell()))
-                spool.write(line(Planned(partition=partition, value=value)))
+                spool.write(line(Planned(partition=partition, value=value, full=full)))
         for item in known if manifest.for_each else ():
             order.append(((0, False, 0), spool.tell()))  # gone items come first
             spool.write(line(Planned(partition=PartitionState(item=item), gone=True)))

@@ -1,5 +1,7 @@
 """What is kept of a partition from run to run. A partition is the whole source, a forEach item or an uploaded file."""
 
+from dataclasses import dataclass
+
 from pydantic import BaseModel, Field
 
 from pagewalk.backends.ports import Backend
@@ -11,6 +13,7 @@ from pagewalk.stored import InParts, Part, Stored
 STUCK_AFTER = 2
 
 
+@dataclass(slots=True)
 class Turns(Part):
     """What decides its place in the next plan."""
 
@@ -24,6 +27,7 @@ class Turns(Part):
         return self.misses >= STUCK_AFTER
 
 
+@dataclass(slots=True)
 class ChangeOffset(Part):
     offset: float | None = None
     proposed: float | None = None  # by a walk in doubt; it becomes the offset when another walk has covered it
@@ -37,14 +41,22 @@ class ChangeOffset(Part):
         times = (self.offset, None if newest is None else min(newest, query.started), query.since)
         reached = max(time for time in times if time is not None)
         seconded, self.proposed = self.proposed, None
-        false_end = walk.evidence.troubled or (walk.last.reply == "blank" and walk.counted.fetched > 0)
-        if not walk.total_confirms and (false_end or paging.may_have_shifted(walk)):
+        if _may_have_missed(walk, paging):
             self.proposed = reached
-            if seconded is None:
-                return
-            reached = min(reached, seconded)
-        self.offset = reached
+            self.offset = self.offset if seconded is None else min(reached, seconded)
+        else:
+            self.offset = reached
         self.full_at = query.started if query.full else self.full_at
+
+
+def _may_have_missed(walk: Walk, paging: Paging) -> bool:
+    counted = walk.counted
+    if paging.numbered and counted.fetched > walk.last.length:  # of several pages, between which rows can shift
+        edited_meanwhile = counted.newest is not None and counted.newest >= walk.query.started
+        if walk.repeated_an_id or edited_meanwhile or not walk.total_confirms:
+            return True
+    false_end = walk.evidence.troubled or (walk.last.reply == "blank" and counted.fetched > 0)
+    return not walk.total_confirms and (false_end or paging.may_have_shifted(walk))
 
 
 class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
@@ -55,16 +67,24 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
     changes: ChangeOffset = ChangeOffset()
     idless: int = 0  # in the last full walk to reach its end
     listed: str | None = None  # the records path if it last led to a list, and "" if it led to anything else
+    swept: tuple[int, float] = (0, 0)  # the run and time at which its last complete full walk began
+    order: tuple[int, int] | None = None  # where the pages of the last full walk to reach its end are: see orders.py
+    held: bool = False  # some of its rows wait for another walk
     suspended: Walk | None = None
     seen: bytes = b""  # the suspended walk's ids
     kinds: dict[str, str] = {}  # of an uploaded file: each key's JSON type
 
-    def begin_walk(self, manifest: Manifest, run: int, now: float) -> Walk:
+    def is_due_in_full(self, manifest: Manifest, full_run: int, now: float) -> bool:
+        run, time = self.swept
+        every = manifest.for_each and manifest.for_each.full_every
+        return run < full_run or bool(every and now - time >= every.total_seconds())
+
+    def begin_walk(self, manifest: Manifest, run: int, now: float, full: bool = False) -> Walk:
         query = Query(started=now, first_run=run)
         if changes := manifest.changes:
             offset, full_at = self.changes.offset, self.changes.full_at
             query.since = changes.initial.timestamp()
-            if offset is not None and full_at is not None and manifest.uses("offset.timestamp"):
+            if offset is not None and full_at is not None and manifest.uses("offset.timestamp") and not full:
                 query.full = bool(changes.full_every and now - full_at >= changes.full_every.total_seconds())
                 if not query.full:
                     query.since = max(query.since, offset - changes.lookback.total_seconds())
@@ -75,6 +95,8 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
         self.listed = walk.listed
         if walk.query.full and ending.reason in ("end", "sweep_held"):
             self.idless = walk.counted.idless
+        if walk.query.full and ending.reason == "end":
+            self.swept = walk.query.first_run, walk.query.started
         if ending.reason == "end" and manifest.changes:
             self.changes.move(walk, manifest.paging)
 
@@ -87,17 +109,27 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
 
     def on_new_basis(self, basis: str, content: str) -> "PartitionState":
         """The request or the rows may differ, so only a full walk from the start will do."""
-        turns = Turns(run=self.turns.run, misses=self.turns.misses)
-        return PartitionState(
-            item=self.item, basis=basis, content=content, turns=turns, idless=self.idless, listed=self.listed
-        )
+        fresh = PartitionState(item=self.item, basis=basis, content=content)
+        fresh.turns = Turns(run=self.turns.run, misses=self.turns.misses)
+        fresh.idless, fresh.listed, fresh.order = self.idless, self.listed, self.order
+        return fresh
 
 
-class Outcome(Stored):
+class Proof(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"):
+    """What a walk of pages can show about the records that it missed."""
+
+    gone: bytes = b""  # the ids, as 64-bit words, of those that a second look did not find either
+    lacking: str = "no earlier walk shows where in the list they stood"  # why there is none for the others
+    found: bool = False  # the second look found one, so the walk did skip some
+
+
+class Outcome(Stored, ser_json_bytes="base64", val_json_bytes="base64"):
     """How one partition's walk stopped. An item that is gone has no walk."""
 
     partition: PartitionState = Field(alias="memory")
     walk: Walk | None = None
+    proof: Proof = Proof()
+    order: bytes | None = None  # its pages, if they are to replace the partition's
 
 
 def line(model: BaseModel) -> bytes:

@@ -105,7 +105,7 @@ class _Sample:
         self.first = self.first or reply
         result.pages.append(page := Page(**reply.request.model_dump(), status=reply.status, token=reply.token))
         taken = self._reader.read(reply)
-        for rows in self._mapper.map(taken.records, self._reader.scope, tally := taken.tally):
+        for rows in self._mapper.map(taken.records, taken.scope, tally := taken.tally):
             self._keep(row for row in rows if isinstance(row, Row))
         self._reader.step_past(taken)
         self.tallies.append(tally)

@@ -1,5 +1,6 @@
 """Row ids. An id of several parts is joined by ":", with "%" and ":" escaped, so that two ids never collide."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 REPLACE_SECONDS = 2  # for a page, plus a millisecond an id
 LIKENESS_ROWS, LIKENESS_COLUMNS = 500, 10
+_OF_CONTENT = re.compile(r"([0-9a-f]{16})-[0-9]+$")
 
 
 def id_parts(values: list[Any]) -> list[str | None]:
@@ -41,6 +43,14 @@ def content_hash(row: Mapping[str, Any]) -> int:
     """Ignores the order of columns, and those without a value."""
     content = {name: value for name, value in row.items() if value is not None}
     return xxhash.xxh3_64_intdigest(canonical(content))
+
+
+def digests(keys: Iterable[str], has_id: bool) -> list[int]:
+    """What a walk knows records by: a hash of the id or, with no id, the hash of the content that the key holds."""
+    if has_id:
+        return [xxhash.xxh3_64_intdigest(key.encode()) for key in keys]
+    # A published key may be from when the manifest had an id.
+    return [int(found[1], 16) if (found := _OF_CONTENT.search(key)) else digests([key], True)[0] for key in keys]
 
 
 def likeness(rows: Sequence[Mapping[Any, Any]]) -> list[int]:

@@ -49,6 +49,7 @@ class Mapper:
         known = [column for column in columns if not (column.inferred and _is_excluded(column.name, manifest))]
         self._columns = Columns(declared, known, self._inferring, manifest.flatten.dates)
         self._renamed = any(name != stored for name, stored in self._columns.stored.items())
+        self._appends = any(level.append for level in manifest.expands)
         self._shown: set[str] = set()  # the columns for which a dropped value has been shown
         replace, changes = manifest.id_replace, manifest.changes
         self._replace = replace.compiled() if replace else None
@@ -143,7 +144,7 @@ class Mapper:
         for path in cut_short:
             tally.cut_short = True
             tally.warn(f"The API cut the list {path!r} short in some records; ask it for more items.")
-        row_id, whole = None, not cut_short
+        row_id, whole = None, not (cut_short or self._appends)
         for row_id, cells in self._descend(self._shape, key, record, values, scope, tally):
             if cells is None:
                 yield KeptRow(key, row_id, whole)
@@ -160,7 +161,8 @@ class Mapper:
             return
         expand, inner = shape.inner
         items = items_at(self._manifest, expand.path, node).present()
-        if not items.values and expand.keep_empty and not _is_cut(expand.has_more_path, node):
+        keeps_empty = expand.keep_empty and not self._appends  # such a row would never go again
+        if not items.values and keeps_empty and not _is_cut(expand.has_more_path, node):
             yield row_id, row
         places = [(f"{row_id}:{item_id}", at) for at, item_id in enumerate(_item_ids(inner, items, scope))]
         latest = list(dict(places).items())

@@ -32,6 +32,8 @@ class ActiveRun:
         self.state = lock.state.run.model_copy(deep=True)  # the worker's own, until a checkpoint
         self.report = self.state.report
         self.head = lock.state.head.model_copy()  # as it is to be published
+        if self.state.full:
+            self.head.full_run = self.state.number
         self.folder = keys.work(source.id, self.state.number)
         self.taken_up = self.backend.clock.now()
 
@@ -43,6 +45,10 @@ class ActiveRun:
     @property
     def forced(self) -> bool:
         return bool(self.lock.state.run and self.lock.state.run.force)
+
+    @property
+    def held_only(self) -> bool:
+        return bool(self.lock.state.run and self.lock.state.run.held_only)
 
     @property
     def checkpoint(self) -> Checkpoint:

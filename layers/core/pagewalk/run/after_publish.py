@@ -82,7 +82,7 @@ def _clean(backend: Backend, state: State) -> None:
 def _clean_work(backend: Backend, state: State) -> None:
     """Only that of finished runs, so that it is safe even for a worker that has lost its lease."""
     unfinished = keys.work(state.id, state.run.number if state.run else state.runs + 1)
-    kept = (state.head.ledger, state.head.partitions)
+    kept = (state.head.ledger, state.head.partitions, state.head.orders)
     files = backend.blobs.list(keys.all_work(state.id))
     backend.blobs.delete([blob.key for blob in files if blob.key < unfinished and blob.key not in kept])
 

@@ -43,7 +43,9 @@ def save(run: ActiveRun, charged: int | None = None) -> None:
         # Users may have cancelled or forced the run meanwhile, and the run's budget keeps its own count.
         theirs = state.run
         assert theirs
-        state.run = mine.model_copy(update={"cancelled": theirs.cancelled, "force": theirs.force})
+        state.run = mine.model_copy(
+            update={"cancelled": theirs.cancelled, "force": theirs.force, "held_only": theirs.held_only}
+        )
         state.run.charged = theirs.charged if charged is None else charged
         state.run.wake_at = theirs.wake_at if theirs.cancelled else mine.wake_at
 

@@ -29,14 +29,14 @@ class Fetcher:
         self._mask = caller.redactor.text
         self._in_flight = InFlight(self._paging.concurrency, self._budget.admit, waiter)
         self._pause: Wait | None = None
-        self.walks = OpenWalks(run, caller)
+        self.walks = OpenWalks(run, caller, self._budget.left)
         self.checkpoints = Checkpoints(run, self.walks)
 
     def next_answered(self) -> Call | None:
         """The earliest call, once it has its reply or has failed."""
         checkpoint = self._run.checkpoint
         while True:
-            if self._run.cancelled and not self.walks.all_ended:
+            if self._run.cancelled:
                 checkpoint.stop = CANCELLED
             if checkpoint.stop is None and self._pause is None:
                 self._launch()
@@ -59,7 +59,7 @@ class Fetcher:
         if pause and run.checkpoint.stop is None:
             stages.park(run, pause.until, self._mask(waiting_until(pause.until, pause.why)))
         else:
-            if self.walks.all_ended:  # the calls in flight reached the end after all
+            if self.walks.all_ended:  # the calls in flight reached the end after all, or only second looks are left
                 run.checkpoint.stop = None
             self.walks.stop_all(run.checkpoint.stop)
             stages.end_walking(run)
@@ -74,11 +74,10 @@ class Fetcher:
         if not in_flight.has_room:
             return
         for current in self._walks_to_serve():
-            saved = current.saved
-            for position in self._paging.upcoming(saved.walk):
+            for ahead, position in enumerate(current.upcoming()):
                 if in_flight.has(current, position):
                     continue
-                in_flight.launch(current, position, saved.tries if position == saved.walk.position else Tries())
+                in_flight.launch(current, position, Tries() if ahead else current.saved.tries)
                 # Under a slow pace, launching all that fit first would leave replies uncounted for long.
                 if not in_flight.has_room or (self._budget.meter.is_paced and in_flight.calls[0].reply.done()):
                     return

@@ -43,8 +43,7 @@ class InFlight:
         """Waits for the earliest call. None if an earlier page has stopped its walk. Raises what stopped the call."""
         call = self.calls.popleft()
         self._waiter.await_any(call.reply)
-        walk = call.walk.saved.walk
-        if walk.ending or call.position.page != walk.position.page:
+        if [call.position.page] != [position.page for position in call.walk.upcoming()[:1]]:
             return None
         with suppress(CallFailed):  # that is its answer
             self._note_left(call.reply.result().calls_left)

@@ -29,7 +29,7 @@ def check(run: ActiveRun, merge: Merge, changes: Changes) -> None:
                 run.report.warn([f"{rows} rows lost {why}"])
         if level.expand and depth not in coverage.lists:
             replaced = counts["removed"] + counts["held"] if counts["added"] else 0
-            rows = changes.removed_from_fetched(run.state.number) if manifest.id else replaced
+            rows = changes.unlisted(run.state.number) if manifest.id else replaced
             if rows > MASS_REMOVAL:
                 said = f"{rows} expanded rows would be removed: nothing fetched has the list {level.expand.path!r}."
                 raise FieldLost(f"{said} {have} {WAY_OUT}")

@@ -1,7 +1,7 @@
 """The walks that a run has under way: opened from the plan, stepped on, and closed with an outcome."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from pagewalk.client.caller import Caller
 from pagewalk.client.page_reader import Page, PageReader
@@ -9,10 +9,11 @@ from pagewalk.errors import CallFailed
 from pagewalk.http.retry import Tries
 from pagewalk.paging import steps
 from pagewalk.paging.seen import Seen
-from pagewalk.paging.walk import Ending
-from pagewalk.partitions.plan import Plan
-from pagewalk.partitions.state import Outcome, PartitionState, line
+from pagewalk.paging.walk import Ending, Position
+from pagewalk.partitions.plan import Plan, Planned
+from pagewalk.partitions.state import Outcome, line
 from pagewalk.run.active import ActiveRun
+from pagewalk.run.second_look import SecondLook
 from pagewalk.sources.run_state import SavedWalk
 
 MAX_SEEN_FILES = 16
@@ -23,26 +24,34 @@ LONG_PAUSE = 3600
 @dataclass(eq=False)
 class OpenWalk:
     saved: SavedWalk  # its part of the checkpoint
-    partition: PartitionState
-    value: Any  # the item
+    planned: Planned
     reader: PageReader
+    second_look: SecondLook | None = None  # once the walk has reached its end
+
+    def upcoming(self) -> list[Position]:
+        """The positions that it is sure to need, the next one first."""
+        if self.second_look:
+            return [position] if (position := self.second_look.position) else []
+        return [] if self.saved.walk.ending else self.reader.manifest.paging.upcoming(self.saved.walk)
 
 
 class OpenWalks:
-    def __init__(self, run: ActiveRun, caller: Caller) -> None:
+    def __init__(self, run: ActiveRun, caller: Caller, calls_left: Callable[[], int | None]) -> None:
         self._run, self._caller, self._paging = run, caller, run.manifest.paging
         self._plan = Plan(run.backend.blobs, run.checkpoint)
+        self._calls_left = calls_left
         self._files = 0
         self.open: list[OpenWalk] = []
         self.longest = 0  # in pages, of those that have ended
         for saved in run.checkpoint.walks:
-            planned = self._plan.at(saved.entry)
             seen = b"".join(run.backend.blobs.fetch(key).read_bytes() for key in saved.seen)
-            self._open(saved, planned.partition, planned.value, seen)
+            current = self._open(saved, self._plan.at(saved.entry), seen)
+            if saved.looked:
+                self._after_ending(current)
 
     @property
     def all_ended(self) -> bool:
-        return not self.open and self._plan.is_empty
+        return self._plan.is_empty and all(current.second_look for current in self.open)
 
     def open_next(self) -> OpenWalk | None:
         while not self._plan.is_empty:
@@ -54,28 +63,36 @@ class OpenWalks:
                 # Retries of a position that keeps failing could leave no budget for starting again.
                 tries = Tries(failed=partition.turns.misses if partition.turns.stuck else 0)
                 saved = SavedWalk(entry=place, walk=partition.suspended.resume(), tries=tries)
-                return self._open(saved, partition, planned.value, partition.seen)
+                return self._open(saved, planned, partition.seen)
             else:
-                return self._begin(place, partition, planned.value)
+                return self._begin(place, planned)
         return None
 
     def step_past(self, current: OpenWalk, page: Page) -> None:
         run, walk = self._run, current.saved.walk
+        current.saved.tries, run.state.takeovers = Tries(), 0
+        if look := current.second_look:
+            look.compare(current.reader.as_seen(page, walk.position), page.facts.blank)
+            self._after_ending(current)
+            return
         resumed = walk.this_run.resumed
         current.reader.step_past(page)
-        current.saved.tries, run.state.takeovers = Tries(), 0
         run.report.count(page.tally)
         run.report.total = None if run.manifest.for_each else walk.totals.trusted
         self._after_answer(current, resumed)
 
     def fail(self, current: OpenWalk, failure: CallFailed) -> None:
-        current.reader.fail(failure)
-        self._after_answer(current, current.saved.walk.this_run.resumed)
+        if look := current.second_look:
+            look.fail(failure, self._paging)
+            self._after_ending(current)
+        else:
+            current.reader.fail(failure)
+            self._after_answer(current, current.saved.walk.this_run.resumed)
 
     def stop_all(self, stop: Ending | None) -> None:
         for current in list(self.open):
             walk = current.saved.walk
-            walk.ending = stop
+            walk.ending = walk.ending or stop  # one in its second look has reached its end
             if walk.this_run.pages or walk.this_run.restarted or current.saved.tries.used:
                 self._close(current)
         self.open = []  # the others never got to make a call, so what is kept of their partitions stands
@@ -93,37 +110,51 @@ class OpenWalks:
                 saved.seen.append(run.lock.scratch.store(f"{run.folder}seen/{run.lock.fence}-{self._files}", [new]))
                 saved.seen_bytes += len(new)
 
-    def _begin(self, place: int, partition: PartitionState, value: Any) -> OpenWalk:
-        walk = partition.begin_walk(self._run.manifest, self._run.state.number, self._run.backend.clock.now())
-        return self._open(SavedWalk(entry=place, walk=walk), partition, value, b"")
+    def _begin(self, place: int, planned: Planned) -> OpenWalk:
+        run = self._run
+        walk = planned.partition.begin_walk(run.manifest, run.state.number, run.backend.clock.now(), planned.full)
+        return self._open(SavedWalk(entry=place, walk=walk), planned, b"")
 
-    def _open(self, saved: SavedWalk, partition: PartitionState, value: Any, seen: bytes) -> OpenWalk:
+    def _open(self, saved: SavedWalk, planned: Planned, seen: bytes) -> OpenWalk:
         if self._run.state.force and not saved.walk.counted.pages:
             saved.walk.listed = None
-        reader = PageReader(self._run.manifest, self._caller, saved.walk, Seen(seen), partition.item, value)
-        self.open.append(OpenWalk(saved, partition, value, reader))
+        reader = PageReader(
+            self._run.manifest, self._caller, saved.walk, Seen(seen), planned.partition.item, planned.value
+        )
+        self.open.append(OpenWalk(saved, planned, reader))
         return self.open[-1]
 
     def _after_answer(self, current: OpenWalk, resumed: bool) -> None:
         saved, walk, now = current.saved, current.saved.walk, self._run.backend.clock.now()
         walk.this_run.spanned |= saved.answered is not None and now - saved.answered > LONG_PAUSE
         saved.answered = now
-        if resumed and steps.position_expired(walk, self._paging, current.partition.turns.stuck):
+        if resumed and steps.position_expired(walk, self._paging, current.planned.partition.turns.stuck):
             self._restart(current)
         elif walk.ending:
             self.longest = max(self.longest, walk.this_run.pages)
+            self._after_ending(current)
+
+    def _after_ending(self, current: OpenWalk) -> None:
+        """Closes the walk, unless it has pages to read again."""
+        run, walk = self._run, current.saved.walk
+        assert walk.ending
+        sweeps = walk.query.full and walk.ending.reason == "end" and not run.manifest.incremental
+        if sweeps and self._paging.is_paged and not current.second_look:
+            partition, seen = current.planned.partition, current.reader.seen
+            current.second_look = SecondLook(run, current.saved, partition, seen, self._calls_left())
+        if not current.upcoming():
             self._close(current)
 
     def _restart(self, current: OpenWalk) -> None:
         self.open.remove(current)
-        this_run = self._begin(current.saved.entry, current.partition, current.value).saved.walk.this_run
+        this_run = self._begin(current.saved.entry, current.planned).saved.walk.this_run
         # The wasted page counts, so that maxPages does not stop the new walk at the same place.
         this_run.restarted, this_run.pages = True, current.saved.walk.this_run.pages
         self._run.report.warn(["The API did not accept the saved position, so the walk tried its first page."])
 
     def _close(self, current: OpenWalk) -> None:
         self.open.remove(current)
-        partition, walk, reader = current.partition, current.saved.walk, current.reader
+        partition, walk, reader = current.planned.partition, current.saved.walk, current.reader
         assert walk.ending
         self._run.report.warn([reader.warning] if reader.warning else [])
         failed = walk.ending.reason == "call_failed" or current.saved.tries.used
@@ -131,4 +162,7 @@ class OpenWalks:
         if not (walk.this_run.restarted and not walk.counted.pages and failed):
             suspend = self._paging.resume and steps.can_resume(walk)
             partition.suspended, partition.seen = (walk, reader.seen.dump()) if suspend else (None, b"")
-        self._run.outcomes.append(line(Outcome(partition=partition, walk=walk)))
+        outcome = Outcome(partition=partition, walk=walk)
+        if look := current.second_look:
+            outcome.proof, outcome.order = look.proof(), look.order
+        self._run.outcomes.append(line(outcome))

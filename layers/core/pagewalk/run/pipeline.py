@@ -40,14 +40,15 @@ def _walk(run: ActiveRun, fetcher: Fetcher) -> None:
 
 
 def _take_page(run: ActiveRun, walks: OpenWalks, call: Call) -> None:
-    walk = call.walk
+    walk, again = call.walk, call.walk.second_look is not None
     try:
-        page = walk.reader.read(call.reply.result())
+        page = walk.reader.read(call.reply.result(), again)
     except CallFailed as failure:
         walks.fail(walk, failure)
         return
-    for rows in run.mapper.map(page.records, walk.reader.scope, page.tally):
-        run.staging.add(rows, walk.partition.item)
+    for rows in run.mapper.map(page.records, page.scope, page.tally):
+        if run.manifest.id or not again:  # with no id, a record that has changed since would pass for a new one
+            run.staging.add(rows, walk.planned.partition.item, again)
     walks.step_past(walk, page)
 
 

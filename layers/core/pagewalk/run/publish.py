@@ -10,7 +10,7 @@ from pagewalk.dataset.merge import Merge
 from pagewalk.dataset.versions import Version
 from pagewalk.expressions.dates import iso
 from pagewalk.paging.walk import Ending
-from pagewalk.partitions import for_each
+from pagewalk.partitions import for_each, orders
 from pagewalk.partitions import state as partition_states
 from pagewalk.partitions.state import PartitionState
 from pagewalk.run import lost_fields
@@ -51,9 +51,12 @@ def conclude(run: ActiveRun, verdict: Verdict, emptied: set[str], version: Versi
     """Publishes the version, with what the walks have learnt."""
     checkpoint, head = run.checkpoint, run.head
     if checkpoint.stop and not verdict.partitions:
-        return commit(run.lock, run.report, "partial", checkpoint.stop)
+        return commit(run.lock, run.report, "partial", checkpoint.stop, head)
     partitions = _partitions_after(run, verdict, emptied)
     head.run = head.run if verdict.all_failed else run.state.number
+    if verdict.orders and not verdict.all_failed:
+        key = f"{run.folder}orders-{run.lock.fence}"
+        head.orders = orders.write(run.lock.scratch, key, head.orders, partitions, verdict.orders)
     head.partitions = write_partitions(run, partitions)
     owed = sum(each.turns.round == checkpoint.round for each in partitions) < checkpoint.items
     goes_on = for_each.has_rounds(run.manifest) and owed and (checkpoint.stop or verdict.cut_off)

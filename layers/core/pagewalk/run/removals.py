@@ -1,9 +1,16 @@
-"""Which rows a run removes. Only a full walk that reached its end sweeps, and one in doubt needs a second to agree."""
+"""Which rows a run removes. Only a full walk that reached its end sweeps, and a row must be missed twice.
 
-from pagewalk.dataset.ledger import Changes, Comparison, Cutoff, Missed, Ruling
+The second time is the walk's own second look, or else the next walk: until then the row is held.
+"""
+
+from array import array
+from typing import NamedTuple
+
+from pagewalk.dataset.ledger import Changes, Comparison, Cutoff, Missed, Missing, Ruling
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import steps
 from pagewalk.paging.walk import Ending, Walk
+from pagewalk.rows import ids
 from pagewalk.run.active import ActiveRun
 from pagewalk.run.verdict import Verdict
 
@@ -11,6 +18,12 @@ MASS_REMOVAL = 100
 # A run that stops at one of these has done all that it was allowed to do, so an incremental source expires rows.
 EXPIRES = ("end", "count_mismatch", "max_pages", "max_records", "budget", "result_cap")
 EMPTY = "the API gave no records at all (set sweep.allowEmpty if that can be true)"
+HELD_ONLY = "this run removes only the rows that were held before it"
+
+
+class Hold(NamedTuple):
+    why: str
+    in_doubt: bool = True  # there is evidence against the walk, which therefore loses its `end`
 
 
 class Removals:
@@ -18,45 +31,95 @@ class Removals:
         self._run, self._manifest, self._verdict = run, run.manifest, verdict
         self._cutoffs = self._find_cutoffs()
         self._held: dict[str, int] = {}
+        self._mass: str | None = None  # if the run as a whole would remove too much
+        full = [walk for walk in verdict.walks.values() if walk.query.full]
+        self._empty = bool(full) and not (any(walk.counted.fetched for walk in full) or run.manifest.sweep.allow_empty)
 
     @property
     def are_possible(self) -> bool:
         return bool(self._run.head.version and self._cutoffs)
 
     def decide(self, comparison: Comparison) -> Changes:
-        """A walk whose rows are held loses its `end`."""
-        manifest, verdict = self._manifest, self._verdict
+        run, verdict = self._run, self._verdict
         self._cutoffs = self._find_cutoffs()  # bad ids may have taken an `end` away since
         missing = comparison.missing(self._cutoffs)
-        count, rows = sum(missed.rows for missed in missing.by_item.values()), self._run.head.records
-        mass = f"it would remove {count} of {rows} rows" if _is_mass_removal(count, rows, manifest) else None
-        full = [walk for walk in verdict.walks.values() if walk.query.full]
-        empty = bool(full) and not any(walk.counted.fetched for walk in full) and not manifest.sweep.allow_empty
+        by_item = missing.by_item
+        count = sum(missed.rows + missed.unlisted for missed in by_item.values())
+        mass = f"it would remove {count} of {run.head.records} rows"
+        self._mass = mass if _is_mass_removal(count, run.head.records, run.manifest) else None
+        holds = {item: hold for item, missed in by_item.items() if (hold := self._hold(item, missed))}
+        wary = {item for item, missed in by_item.items() if item in holds and self._is_wary(missed)}
         rulings: dict[str, Ruling] = {}
-        doubts: dict[str, str] = {}
-        for item, missed in missing.by_item.items():
+        for item, missed in by_item.items():
             walk = verdict.walks.get(item)
             # A second page that repeats a short first one is the end only if believing it would remove nothing.
-            if walk and walk.second_repeats_first and not manifest.incremental:
-                verdict.endings[item] = steps.ignored_position(walk, manifest.paging)
-            elif self._run.forced:
+            if missed.rows and walk and walk.second_repeats_first and not run.manifest.incremental:
+                verdict.endings[item] = steps.ignored_position(walk, run.manifest.paging)
+            elif item not in holds:
                 rulings[item] = "remove"
-            elif empty:
-                rulings[item], doubts[item] = "hold", EMPTY
-            elif reason := mass or (walk and doubt(walk, missed, manifest, verdict.partitions[item].idless)):
-                rulings[item], doubts[item] = "remove_if_held", reason
             else:
-                rulings[item] = "remove"
-        changes = missing.rule(rulings)
+                rulings[item] = "hold" if holds[item].why == EMPTY else "remove_if_held"
+        changes = missing.rule(rulings, self._unproven(missing, set(rulings) - set(holds)), wary)
         self._held = changes.held
-        for item, held in changes.held.items():
-            if item not in verdict.walks or verdict.endings[item].reason == "end":
-                verdict.endings[item] = _held(held, doubts[item])
+        self._tell(holds, {item for item in wary if by_item[item].unlisted})
         return changes
 
     def emptied(self) -> set[str]:
         """The items that are gone, and have no row left."""
         return {cutoff.item for cutoff in self._cutoffs}.intersection(self._verdict.gone) - self._held.keys()
+
+    def _hold(self, item: str, missed: Missed) -> Hold | None:
+        """Why all that the item misses must wait for another walk."""
+        run, walk = self._run, self._verdict.walks.get(item)
+        if run.forced:
+            return None
+        if self._empty and missed.rows and not run.held_only:
+            return Hold(EMPTY)
+        if why := self._mass or (walk and doubt(walk, missed, run.manifest, self._verdict.partitions[item].idless)):
+            return Hold(why)
+        return Hold(HELD_ONLY, in_doubt=self._empty) if run.held_only else None
+
+    def _is_wary(self, missed: Missed) -> bool:
+        """Whether unlisted rows wait too. Their record came, so only their number can speak against it."""
+        is_mass = _is_mass_removal(missed.rows + missed.unlisted, missed.of_rows, self._manifest)
+        return bool(self._mass) or is_mass or self._run.held_only
+
+    def _unproven(self, missing: Missing, items: set[str]) -> list[str]:
+        """The keys of the records that a walk of pages has missed only once."""
+        manifest, verdict = self._manifest, self._verdict
+        if self._run.forced or manifest.incremental:
+            return []
+        paged = [item for item in items.intersection(verdict.walks) if not is_one_look(verdict.walks[item], manifest)]
+        gone = {item: set(array("Q", verdict.proofs[item].gone)) for item in paged}
+        keys = (pair for pair in missing.records() if pair[0] in gone) if gone else ()
+        return [key for item, key in keys if ids.digests([key], bool(manifest.id))[0] not in gone[item]]
+
+    def _tell(self, holds: dict[str, Hold], unlisted: set[str]) -> None:
+        """A walk in doubt loses its `end`. One that only waits for a second stays complete."""
+        verdict, waiting = self._verdict, {}
+        for item in {cutoff.item for cutoff in self._cutoffs}.union(self._held):
+            verdict.partitions[item].held = item in self._held
+        for item, count in self._held.items():
+            proof = verdict.proofs[item]
+            why, in_doubt = holds.get(item) or Hold(proof.lacking, in_doubt=proof.found)
+            if in_doubt and (item not in verdict.walks or verdict.endings[item].reason == "end"):
+                verdict.endings[item] = Ending(reason="sweep_held", message=self._kept(count, why, item in unlisted))
+            else:
+                waiting[item] = why
+        if waiting:
+            count = sum(self._held[item] for item in waiting)
+            verdict.note = self._kept(count, next(iter(waiting.values())), not unlisted.isdisjoint(waiting))
+
+    def _kept(self, count: int, why: str, unlisted: bool) -> str:
+        rows = "1 row that seems gone was" if count == 1 else f"{count} rows that seem gone were"
+        if why == EMPTY:
+            way_out = f"To remove just what is held, run with --force-held {self._run.report.run}."
+        else:
+            walk = "full walk" if self._manifest.changes and not unlisted else "walk"
+            way_out = f"{'It goes' if count == 1 else 'They go'} if the next {walk} agrees, or with --force."
+        if unlisted and self._manifest.expand:
+            way_out += " To keep the rows that a record no longer lists, as for a time series, set expand.append."
+        return f"{rows} kept, because {why}. {way_out}"
 
     def _find_cutoffs(self) -> list[Cutoff]:
         """For each item that may lose rows, what counts as missing."""
@@ -73,13 +136,18 @@ class Removals:
         return gone + [Cutoff(item, run=walks[item].query.first_run) for item in swept]
 
 
+def is_one_look(walk: Walk, manifest: Manifest) -> bool:
+    """Whether one reply was the whole list, so that no row can have slipped past it."""
+    return not manifest.paging.is_paged or (walk.total_confirms and walk.counted.fetched == walk.last.length)
+
+
 def doubt(walk: Walk, missed: Missed, manifest: Manifest, idless_before: int) -> str | None:
     """Why this walk's word alone is not enough to remove what it missed."""
-    is_mass = _is_mass_removal(missed.rows, missed.of_rows, manifest)
-    if manifest.incremental:
-        return f"{missed.rows} of {missed.of_rows} rows expired at once" if is_mass else None
-    if is_mass:
-        return f"the walk missed {missed.rows} of {missed.of_rows} rows"
+    count = missed.rows + missed.unlisted
+    if _is_mass_removal(count, missed.of_rows, manifest):
+        return f"it would remove {count} of {missed.of_rows} rows"
+    if manifest.incremental or not missed.rows:
+        return None
     if not walk.total_confirms:
         last, longest = walk.last, walk.counted.longest
         if walk.evidence.troubled:
@@ -99,11 +167,3 @@ def doubt(walk: Walk, missed: Missed, manifest: Manifest, idless_before: int) ->
 
 def _is_mass_removal(missing: int, rows: int, manifest: Manifest) -> bool:
     return missing > MASS_REMOVAL and missing > rows * manifest.sweep.max_fraction
-
-
-def _held(count: int, doubt: str) -> Ending:
-    way_out = (
-        "Run with --force to remove them." if doubt == EMPTY else "They go if the next walk agrees, or with --force."
-    )
-    rows = "1 row that seems gone was" if count == 1 else f"{count} rows that seem gone were"
-    return Ending(reason="sweep_held", message=f"{rows} kept, because {doubt}. {way_out}")

@@ -27,6 +27,9 @@ class Verdict:
             with file.open("rb") as lines:
                 outcomes += map(Outcome.model_validate_json, lines)
         self.partitions = {outcome.partition.item: outcome.partition for outcome in outcomes}
+        self.proofs = {outcome.partition.item: outcome.proof for outcome in outcomes}
+        self.orders = {outcome.partition.item: outcome.order for outcome in outcomes if outcome.order}
+        self.note = ""  # on held rows, where no ending speaks of them
         self.gone = [outcome.partition.item for outcome in outcomes if outcome.walk is None]
         self.walks = {outcome.partition.item: outcome.walk for outcome in outcomes if outcome.walk}
         self.endings = {item: _ending(walk) for item, walk in self.walks.items()}
@@ -67,7 +70,7 @@ class Verdict:
             status = "complete" if ending.reason == "end" else "partial"
         if self.cut_off and manifest.paging.is_paged and not manifest.paging.resume:
             ending = Ending(reason=ending.reason, message=ending.message + RESUME_HINT)
-        return status, ending
+        return status, ending.model_copy(update={"message": f"{ending.message} {self.note}".strip()})
 
     def _of_the_walks(self) -> Ending:
         if not self._manifest.for_each:

@@ -17,6 +17,7 @@ from pagewalk.sources import registry
 from pagewalk.sources.deleting import purge_if_deleted
 from pagewalk.sources.lock import SourceLock, await_chores, locked
 from pagewalk.sources.report import Report
+from pagewalk.sources.run_state import RunOptions
 from pagewalk.sources.state import State
 
 MAX_TAKEOVERS = 3
@@ -82,7 +83,7 @@ def work(backend: Backend, source_id: str, deadline: float | None = None, hops: 
 def run_now(
     backend: Backend,
     source_id: str,
-    force: bool = False,
+    options: RunOptions = RunOptions(),
     watch: Callable[[Report], None] = lambda report: None,
     stop: Callable[[], bool] = lambda: False,
 ) -> Report:
@@ -93,7 +94,7 @@ def run_now(
             if (run := lock.state.run) and (run.cancelled or run.takeovers > MAX_TAKEOVERS):
                 _attempt(lock, Worker())
                 do_chores(lock)
-            lock.change(lambda state: state.ask_for_run(backend.clock.now(), force))
+            lock.change(lambda state: state.ask_for_run(backend.clock.now(), options))
             return _attempt(lock, Worker(watch=watch, stop=stop))
     except LeaseLost:
         raise Conflict("The source was deleted while it was running.") from None

@@ -2,19 +2,26 @@
 
 from pagewalk.backends.ports import Backend
 from pagewalk.budget import counters
-from pagewalk.errors import NotFound
+from pagewalk.errors import Conflict, NotFound
 from pagewalk.schedule.tick import nudge
 from pagewalk.sources import registry
 from pagewalk.sources import state as states
 from pagewalk.sources.registry import check_walkable
 from pagewalk.sources.report import Report, reports_group
+from pagewalk.sources.run_state import RunOptions
 from pagewalk.sources.state import State
 
 
-def request(backend: Backend, source_id: str, force: bool = False) -> str:
+def request(backend: Backend, source_id: str, options: RunOptions = RunOptions()) -> str:
     """The id of the new run, or of the one under way."""
     check_walkable(registry.get(backend.table, source_id))
-    state = states.change(backend, source_id, lambda state: state.ask_for_run(backend.clock.now(), force))
+
+    def ask(state: State) -> None:
+        if options.full and state.run and not state.run.full:
+            raise Conflict(f"{state.name} is already running, and not in full. Ask again when that run is over.")
+        state.ask_for_run(backend.clock.now(), options)
+
+    state = states.change(backend, source_id, ask)
     assert state.run
     nudge(backend, state)
     return state.run.report.run

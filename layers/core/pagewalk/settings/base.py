@@ -121,7 +121,7 @@ def by_type(*models: type[Model], none: bool = False) -> BeforeValidator:
             raise pydantic.ValidationError.from_exception_data("type", [detail]) from None
         return None if word == "none" else read_inner(named[word], {**value, "type": word}, info)
 
-    return BeforeValidator(pick, json_schema_input_type=reduce(or_, models))
+    return BeforeValidator(pick, json_schema_input_type=reduce(or_, [*models, None] if none else models))
 
 
 class AnyCase:

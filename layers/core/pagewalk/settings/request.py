@@ -11,7 +11,7 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo, WithJsonSchema, field_validator
 
 from pagewalk.expressions import json5
-from pagewalk.expressions.placeholders import CANDIDATE, NAMES, parse, placeholders_in
+from pagewalk.expressions.placeholders import CANDIDATE, NAMES, Fillable, parse, placeholders_in
 from pagewalk.problems import kind_of, quoted
 from pagewalk.settings.base import AnyCase, Model, NotSwitch, Text, as_text, keyword
 from pagewalk.settings.urls import check_url
@@ -67,7 +67,7 @@ def _unquote(text: str) -> str:
 
 def _template(text: str) -> str:
     parse(text)
-    return text
+    return Fillable(text)
 
 
 def _header_name(text: str) -> str:
@@ -79,7 +79,7 @@ def _header_name(text: str) -> str:
 def _header_value(text: str) -> str:
     if CONTROL.search(text):
         raise ValueError("expected a header's value on one line, found a line break or another control character")
-    return text.strip()
+    return Fillable(text.strip())
 
 
 def _headers(given: Any) -> Any:

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 
 from pagewalk.errors import Problem, Refused
 from pagewalk.expressions.json5 import check_plain, parse_member
-from pagewalk.expressions.placeholders import Placeholder, parse
+from pagewalk.expressions.placeholders import Fillable, Placeholder, parse
 from pagewalk.problems import kind_of, path_of, refuse
 from pagewalk.settings.base import as_text
 
@@ -28,8 +28,10 @@ def _password(given: Any) -> Any:
     return given if given == "" else _secret(given)
 
 
-Secret = Annotated[str, BeforeValidator(_secret), WithJsonSchema(_SCHEMA)]
-Password = Annotated[str, BeforeValidator(_password), WithJsonSchema({"anyOf": [_SCHEMA, {"const": ""}]})]
+Secret = Annotated[str, BeforeValidator(_secret), AfterValidator(Fillable), WithJsonSchema(_SCHEMA)]
+Password = Annotated[
+    str, BeforeValidator(_password), AfterValidator(Fillable), WithJsonSchema({"anyOf": [_SCHEMA, {"const": ""}]})
+]
 
 
 def read_secrets(value: Any) -> dict[str, str]:

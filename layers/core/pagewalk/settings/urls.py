@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote_plus, urljoin, urlsplit
 from pydantic import AfterValidator
 
 from pagewalk.errors import CallFailed
-from pagewalk.expressions.placeholders import Placeholder, Values, fill, parse, placeholders_in
+from pagewalk.expressions.placeholders import Fillable, Placeholder, Values, fill, parse, placeholders_in
 
 MAX_URL = 16_000
 
@@ -16,7 +16,7 @@ _PORTS = {"http": 80, "https": 443}
 _AUTHORITY = re.compile(r"https?://(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)", re.IGNORECASE)
 
 
-class Address(str):
+class Address(Fillable):
     """The value of a key that is declared as a URL, by which the guards find it."""
 
 

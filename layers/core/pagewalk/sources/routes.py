@@ -29,7 +29,7 @@ def secret_routes(source: Source) -> dict[str, set[str]]:
             for name in secret_names(value):
                 routes[name] |= by_auth if path.startswith("auth.") else api
     for destination in source.destinations:
-        for name in secret_names(destination.model_dump()):
+        for name in secret_names(destination.templates()):
             routes[name] |= destination.origins() or {destination.identity}
     return dict(routes)
 

@@ -1,5 +1,7 @@
 """A run under way, and its checkpoint. It stays small: whatever grows with the walk is in files that it counts."""
 
+from typing import NamedTuple
+
 from pydantic import BaseModel, Field
 
 from pagewalk.dataset.staging import Staged
@@ -11,6 +13,20 @@ from pagewalk.sources.report import Report
 from pagewalk.stored import Stored
 
 
+class RunOptions(NamedTuple):
+    force: bool = False
+    force_held: str | None = None  # the id of the last run: only the rows that it left held may go
+    full: bool = False
+
+
+class Looked(BaseModel):
+    """How far a second look has got."""
+
+    pages: int = 0
+    differs: bool = False
+    found: bool = False  # a record that the walk had missed
+
+
 class SavedWalk(BaseModel):
     """One walk that is open."""
 
@@ -20,6 +36,7 @@ class SavedWalk(BaseModel):
     seen: list[str] = []  # files that together hold its ids
     seen_bytes: int = 0
     answered: float | None = None  # when its last reply came
+    looked: Looked | None = None  # once the walk has ended
 
 
 class Checkpoint(Stored):
@@ -44,6 +61,8 @@ class RunState(Stored):
     started: float
     scheduled: bool = False
     force: bool = False
+    held_only: bool = False  # it removes the held rows that it misses too, and no others
+    full: bool = False
     cancelled: bool = False
     wake_at: float = 0
     takeovers: int = 0  # since it last made progress

@@ -75,7 +75,7 @@ class Source(Model):
         """Everything that may name a secret, by its key's path."""
         yield from self.manifest.templates()
         for at, destination in enumerate(self.destinations):
-            yield f"destinations[{at}]", destination.model_dump()
+            yield f"destinations[{at}]", destination.templates()
 
     def needed_secrets(self) -> set[str]:
         return secret_names([value for _, value in self.templates()])

@@ -13,7 +13,7 @@ from pagewalk.destinations.progress import Delivery
 from pagewalk.errors import Conflict, Damaged, NotFound, Unreadable
 from pagewalk.expressions.dates import iso
 from pagewalk.sources.report import Report
-from pagewalk.sources.run_state import RunState
+from pagewalk.sources.run_state import RunOptions, RunState
 from pagewalk.stored import Stored
 
 FORMAT = 2  # format 1 is read as it is: 2 only adds members and words that its readers do not know
@@ -30,6 +30,8 @@ class Head(Stored):
     held: int = 0
     ledger: str | None = None  # for each row: its hash, when it was last seen, whether its removal is held
     partitions: str | None = Field(default=None, alias="memories")  # for each: its offset and unfinished walk
+    orders: str | None = None  # for each partition: the pages of its last full walk to reach the end
+    full_run: int = 0  # the last run that was asked to be full, which later ones finish
     round: int = 0  # the run that began a pass over the items which a later run is to finish
 
 
@@ -107,11 +109,18 @@ class State(Stored):
         self.next_run = self.put_off = None
         return self.run
 
-    def ask_for_run(self, now: float, force: bool) -> None:
-        """Begins a run, unless one is under way."""
+    def ask_for_run(self, now: float, options: RunOptions) -> None:
+        """Begins a run, or passes the options to the one under way."""
         if self.purge_at is not None:
             raise NotFound("There is no such source.")
-        (self.run or self.begin_run(now)).force |= force
+        last = self.last.run if self.last else "none"
+        if options.force_held not in (None, last):
+            raise Conflict(f"The last run of {self.name} is {last}, so other rows may be held now. Look at it first.")
+        run = self.run or self.begin_run(now)
+        run.held_only |= options.force_held is not None
+        run.force |= options.force and options.force_held is None
+        if options.full and not run.full:
+            run.full, run.checkpoint = True, None
 
     def write(self) -> Write:
         due = earliest(self.harvest_due(), *self.deliveries_due().values())

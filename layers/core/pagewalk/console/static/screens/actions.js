@@ -62,10 +62,10 @@ async function remove({ id, name, status }) {
 
 export async function carryOutRemovals({ id, status }) {
   const text =
-    `Pagewalk walks the API again and removes whatever that walk does not find, however much it is: ` +
-    `${plural(status.held, "record")}, going by the last walk. Destinations lose them too.`;
+    `Pagewalk walks the API again. Of the ${plural(status.held, "record")} on hold, it removes those that it ` +
+    `still does not find, and no others. Destinations lose them too.`;
   if (await confirmLoss("Carry out the removals?", text, "Walk and remove")) {
-    await api.post(`/${id}/indexAll`, undefined, { force: true });
+    await api.post(`/${id}/indexAll`, undefined, { forceHeld: status.lastRun.run });
   }
 }
 

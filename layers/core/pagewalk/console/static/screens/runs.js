@@ -72,7 +72,8 @@ function progress(run) {
 function heldRemovals(source, refresh) {
   const text = [
     h("strong", `The removal of ${plural(source.status.held, "record")} is held. `),
-    "The last walk missed them, but it may have been cut short. They go once a second walk misses them too.",
+    "A walk missed them, which does not prove that they are gone. They go once another full walk misses them too, ",
+    "unless the API gives no records at all.",
   ];
   return notice(
     "warn",

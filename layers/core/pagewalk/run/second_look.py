@@ -1,0 +1,115 @@
+"""Rows move while a list is paged, so a walk can miss one. A second look reads again the pages that would show it."""
+
+from array import array
+
+from pagewalk.dataset.ledger import Missed
+from pagewalk.errors import CallFailed
+from pagewalk.paging import steps
+from pagewalk.paging.gaps import Gaps
+from pagewalk.paging.modes.base import Paging
+from pagewalk.paging.seen import Seen, SeenPage, pages_in
+from pagewalk.paging.walk import Ending, Position
+from pagewalk.partitions import orders
+from pagewalk.partitions.state import PartitionState, Proof
+from pagewalk.run.active import ActiveRun
+from pagewalk.run.removals import doubt, is_one_look
+from pagewalk.sources.run_state import Looked, SavedWalk
+
+MOVES = "the list is changing, so a walk can miss a row that is there"
+NO_CALLS = "the run had no calls left for a second look"
+STOPPED = "the run was stopped before a second look"
+FAILED = "a second look at the API failed"
+DIFFERS = "a page read differently on a second look"
+FOUND = "a second look found a row that the walk had missed"
+FALSE_END = Ending(
+    reason="more_available", message="A second look at the page that ended the walk shows that more follows. Run again."
+)
+
+
+class SecondLook:
+    """For a full walk of pages that has reached its end."""
+
+    def __init__(
+        self, run: ActiveRun, saved: SavedWalk, partition: PartitionState, seen: Seen, calls_left: int | None
+    ) -> None:
+        walk, manifest = saved.walk, run.manifest
+        self._walk, self._pages = walk, pages_in(seen.dump())
+        self._looked = saved.looked = saved.looked or Looked()
+        self._to_read: list[int] = []
+        self._missing: set[int] = set()
+        self._lacking: str | None = None  # why it can prove nothing
+        self.order: bytes | None = None  # the pages to keep for the next walk, if they differ from those on file
+        if not self._pages or self._pages[0].position != manifest.paging.first_position():
+            return  # it was begun in format 1
+        on_file = orders.read(run.backend.blobs, run.head.orders, partition)
+        order = b"".join(page.encode() for page in self._pages)
+        if order == on_file or (on_file and walk.second_repeats_first):  # such a walk never removes a row
+            return
+        self.order = order
+        if run.forced or run.held_only or is_one_look(walk, manifest):
+            return
+        before = pages_in(on_file)
+        gaps = Gaps(before, self._pages, seen.known)
+        missed = Missed(len(gaps.missing), len(gaps.missing), sum(len(page.ids) for page in before))
+        self._lacking = doubt(walk, missed, manifest, partition.idless)
+        if gaps.missing and walk.counted.distinct and not self._lacking:
+            self._choose_pages(gaps, manifest.paging, calls_left)
+
+    @property
+    def position(self) -> Position | None:
+        """Of the next page to read again, if one is left."""
+        if self._looked.pages >= len(self._to_read):
+            return None
+        return self._pages[self._to_read[self._looked.pages]].position
+
+    def compare(self, again: SeenPage, blank: bool = False) -> None:
+        """Takes the page at `position`, as it reads now."""
+        number, looked = self._to_read[self._looked.pages], self._looked
+        first = self._pages[number]
+        ids = self._pages[number - 1].ids if first.repeat else first.ids
+        found = not self._missing.isdisjoint(again.ids)
+        looked.pages += 1
+        looked.found |= found
+        looked.differs |= list(again.ids) != list(ids) or again.has_next != first.has_next
+        if blank and self._walk.last.reply != "blank":
+            self._give_up(FAILED)
+        elif number == len(self._pages) - 1 and (again.has_next > first.has_next or (found and not first.ids)):
+            self._walk.ending, self.order = FALSE_END, None
+            self._give_up(DIFFERS)
+
+    def fail(self, failure: CallFailed, paging: Paging) -> None:
+        """A status that ended the walk must come again."""
+        last = self._pages[-1]
+        ended = self._walk.last.reply == "status" and steps.ends_on_status(self._walk, failure.status, paging)
+        if ended and self.position == last.position:
+            self.compare(last)
+        else:
+            self._give_up(FAILED)
+
+    def proof(self) -> Proof:
+        looked = self._looked
+        if looked.found:
+            return Proof(lacking=FOUND, found=True)
+        if looked.differs:
+            return Proof(lacking=DIFFERS)
+        if self._lacking or self.position:  # or else the run was stopped before it was done
+            return Proof(lacking=self._lacking or STOPPED)
+        return Proof(gone=array("Q", self._missing).tobytes())
+
+    def _give_up(self, why: str) -> None:
+        self._lacking, self._to_read = why, []
+
+    def _choose_pages(self, gaps: Gaps, paging: Paging, calls_left: int | None) -> None:
+        walk, pages = self._walk, []
+        if walk.one_page:  # whose order hides nothing
+            pages = sorted({0, len(self._pages) - 1}) if gaps.is_reordered() else gaps.to_prove()
+        elif walk.repeated_an_id:  # it has shifted under this very walk, so a look can only bring back what slipped by
+            self._lacking, pages = MOVES, gaps.edges() if paging.numbered else []
+        elif gaps.is_reordered():
+            self._lacking = MOVES
+        else:
+            pages = gaps.to_prove()
+        if calls_left is not None and calls_left < len(pages) - self._looked.pages:
+            self._lacking = self._lacking or NO_CALLS
+        else:
+            self._to_read, self._missing = pages, set(gaps.missing)
