@@ -51,6 +51,13 @@ def test_the_life_of_a_source_as_dumonts_clients_see_it(rest):
     assert [rest(method, path, sent).status for method in ("GET", "PUT", "DELETE")] == [404] * 3
 
 
+def test_a_start_that_cannot_be_what_was_asked_is_a_conflict(rest):
+    path = rest.create(source())
+    assert rest("POST", path + "/indexAll?forceHeld=another").status == 409
+    assert rest("POST", path + "/indexAll").status == 200
+    assert rest("POST", path + "/indexAll?full=true").status == 409
+
+
 def test_if_match_refuses_to_overwrite_a_save_that_was_not_seen(rest):
     path = rest.create(source())
     seen = {"If-Match": rest("GET", path).json["revision"]}

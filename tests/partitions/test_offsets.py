@@ -8,9 +8,9 @@ from pagewalk.expressions.dates import formatter, iso
 from tests.support.engine import URL, expect, paged, pages_of, single
 
 
-def serve_feed(engine, total, during=lambda records: None):
-    """Oldest change first. `during` is called once, between the first walk's second page and its third."""
-    records = [{"id": n, "at": iso(engine.clock.now() - 1000 + n)} for n in range(45)]
+def serve_feed(engine, mode, total, during=lambda records: None, **changes):
+    """Oldest change first, and its cursors are offsets. `during` is called before the first walk's third page."""
+    records = [{"id": n, "at": iso(engine.clock.now() - 9000 + n)} for n in range(45)]
 
     def answer(call):
         engine.clock.sleep(1)
@@ -19,28 +19,48 @@ def serve_feed(engine, total, during=lambda records: None):
         return pages_of([each for each in records if each["at"] >= call.query["since"]], total=total)(call)
 
     engine.api.answer = answer
-    request = {"url": URL + "?offset={offset}&since={offset.timestamp}"}
-    return records, paged("offset", {"totalPath": "total" if total else None}, request=request, changes={"path": "at"})
+    request = {"url": URL + "?since={offset.timestamp}&" + f"{mode}={{{mode}}}"}
+    paging = {"totalPath": "total" if total else None}
+    return records, paged(mode, paging, request=request, changes={"path": "at", **changes})
 
 
-@pytest.mark.parametrize("total", [False, True])
-@pytest.mark.parametrize("change", ["edit", "deletion", "deletion and insertion"])
-def test_a_shift_hides_no_record_for_good(engine, change, total):
+@pytest.mark.parametrize("mode", ["offset", "cursor"])
+@pytest.mark.parametrize(
+    ("comes", "total"),
+    [(3, False), (3, True), (99, False), (99, True), (None, True)],
+    ids=["edit", "edit, total", "swap", "swap, total", "deletion, total"],
+)
+def test_a_shift_hides_no_record_for_good(engine, mode, comes, total):
     def during(records):
-        record = records.pop(3)
-        if change != "deletion":
-            records.append({"id": record["id"] if change == "edit" else 99, "at": iso(engine.clock.now())})
+        del records[3]
+        if comes:
+            records.append({"id": comes, "at": iso(engine.clock.now())})
 
-    records, manifest = serve_feed(engine, total, during)
+    records, manifest = serve_feed(engine, mode, total, during)
     for _ in range(2):
         engine.run(manifest)
+        engine.clock.sleep(3600)
     assert set(engine.ids()) >= {record["id"] for record in records}
     engine.run(manifest)
     expect(engine.run(manifest), status="complete", fetched=1)
 
 
-def test_a_quiet_walk_that_a_total_confirms_is_not_repeated(engine):
-    _, manifest = serve_feed(engine, total=True)
+@pytest.mark.parametrize(("behind", "lookback"), [(59, "PT0S"), (290, "PT5M")])
+def test_a_slow_or_coarse_clock_does_not_hide_that_the_list_changed(engine, behind, lookback):
+    def during(records):
+        del records[3]
+        records.append({"id": 99, "at": iso(engine.clock.now() - behind)})
+
+    _, manifest = serve_feed(engine, "offset", True, during, lookback=lookback)
+    for _ in range(2):
+        engine.run(manifest)
+    assert 20 in engine.ids()
+
+
+@pytest.mark.parametrize("mode", ["offset", "cursor"])
+@pytest.mark.parametrize("total", [False, True])
+def test_a_quiet_walk_is_not_repeated(engine, mode, total):
+    _, manifest = serve_feed(engine, mode, total)
     assert [engine.run(manifest).fetched for _ in range(2)] == [45, 1]
 
 

@@ -128,7 +128,12 @@ class TestFullWalks:
         expect(engine.run(self.manifest()), calls=4, removed=1)
         expect(engine.run(self.manifest()), calls=0)
 
-    def test_a_changes_source_is_walked_in_full_on_request_or_for_its_held_rows(self, engine):
+    def test_another_full_every_walks_nothing_that_is_not_due(self, engine, lists):
+        engine.run(self.manifest())
+        expect(engine.run(self.manifest(fullEvery="P2D")), calls=0)
+
+    @pytest.mark.parametrize("bounded", [False, True])
+    def test_a_changes_source_is_walked_in_full_on_request_or_for_its_held_rows(self, engine, bounded):
         records = [{"id": n, "at": f"2026-01-{n:02}T00:00:00Z"} for n in range(1, 26)]
         engine.api.answer = lambda call: pages_of([each for each in records if each["at"] >= call.query["since"]])(call)
         request = {"url": URL + "?cursor={cursor}&since={offset.timestamp}"}
@@ -137,7 +142,7 @@ class TestFullWalks:
         records[:] = records[:0:-1]
         expect(engine.run(manifest, full=True), fetched=24, held=1)
         expect(report := engine.run(manifest), fetched=1, held=1)
-        expect(engine.run(manifest, force_held=report.run), fetched=24, removed=1)
+        expect(engine.run(manifest, force=True, force_held=report.run if bounded else None), fetched=24, removed=1)
 
     def test_a_run_under_way_cannot_be_made_full(self, engine, lists):
         runs.request(engine.backend, source_id := engine.save(self.manifest()))

@@ -114,6 +114,27 @@ def test_a_false_end_is_seen_through(engine, mode, false_end):
     expect(engine.run(paged(mode)), status="partial", reason="more_available", removed=0, held=0)
 
 
+@pytest.mark.parametrize("records", [numbered(10), numbered(10, 100)], ids=["from the top", "new arrivals"])
+def test_a_last_page_that_leads_on_from_elsewhere_only_holds(engine, records):
+    listed = serve_list(engine, 35)
+    engine.run(paged("cursor"))
+    del listed[-1], listed[15]
+    before_call(engine, 6, lambda: {"results": records, "next": 10})
+    expect(engine.run(paged("cursor")), status="complete", removed=0, held=2)
+    engine.run(paged("cursor"))
+    assert not {15, 34} & set(engine.ids())
+
+
+def test_appended_rows_go_only_when_two_walks_miss_their_record(engine):
+    records, manifest = serve_list(engine, 35), paged(expand={"path": "points", "id": "id", "append": True})
+    for record in records:
+        record["points"] = numbered(2)
+    engine.run(manifest)
+    del records[15]
+    expect(engine.run(manifest), status="complete", calls=5, removed=0, held=2)
+    expect(engine.run(manifest), removed=2)
+
+
 def test_a_false_end_does_not_hide_a_row_that_an_edit_has_sent_to_the_back(engine):
     records = serve_list(engine, 31)
     engine.run(paged("cursor"))
@@ -129,7 +150,7 @@ def test_a_list_in_another_order_waits_for_the_next_walk_at_no_call(engine):
     del records[20]
     report = engine.run(paged())
     expect(report, status="complete", calls=5, removed=0, held=1)
-    assert "1 row that seems gone was kept, because the list is changing" in report.message
+    assert "1 row that seems gone was kept, because records came twice or in a new order" in report.message
     expect(engine.run(paged()), status="complete", calls=5, removed=1, held=0)
 
 

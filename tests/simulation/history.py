@@ -108,8 +108,9 @@ class History:
             with redirect_stdout(log):
                 self.fault_rate = self.random.choice([0.01, 0.03, 0.06])
                 self.provider.fault_rate = self.random.choice([0.03, 0.1, 0.2])
+                self.provider.churn_rate = self.random.choice([0.1, 0.3, 0.6])
                 self.advance(lambda now: now.runs > FAULTY_RUNS, steps=150)
-                self.fault_rate = self.provider.fault_rate = 0
+                self.fault_rate = self.provider.fault_rate = self.provider.churn_rate = 0
                 last = self.state().runs + CALM_RUNS
                 self.advance(lambda now: self.settled(now) or now.runs > last, steps=3000)
         finally:

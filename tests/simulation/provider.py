@@ -46,7 +46,7 @@ class Trail:
 class Provider:
     def __init__(self, random, clock, mode, totals, lists):
         self.random, self.clock, self.mode, self.totals = random, clock, mode, totals
-        self.fault_rate = 0
+        self.fault_rate = self.churn_rate = 0  # for each call
         self.cap = random.choice([SIZE, SIZE, 5])
         self.next_id = 0
         self.lists = {name: [] for name in lists}
@@ -110,7 +110,7 @@ class Provider:
         if call.query.get("key") != KEY and self.tokens.get(call.headers.get("Authorization"), 0) < self.clock.now():
             return Answer({"error": "expired", "headers": dict(call.headers)}, 401)
         fault = self.random.random() < self.fault_rate and self.random.choice(FAULTS)
-        if self.random.random() < self.fault_rate:
+        if self.random.random() < self.churn_rate:
             self.churn()
         echo = {"error": f"no: {call.target} {dict(call.headers)}"}
         match fault:

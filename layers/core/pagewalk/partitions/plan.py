@@ -51,8 +51,8 @@ class Plan:
             return file.readline()
 
 
-def make(scratch: Scratch, key: str, manifest: Manifest, head: Head, held_only: bool) -> tuple[int, int]:
-    """Stores the plan. Returns its size, and how many items there are. `held_only` is the run's."""
+def make(scratch: Scratch, key: str, manifest: Manifest, head: Head, forced: bool) -> tuple[int, int]:
+    """Stores the plan. Returns its size, and how many items there are. A forced run walks held items in full."""
     known, settings = load(scratch.backend, head.partitions), digest(manifest, with_items=False)
     readers = [compile_path(path) for path in for_each.item_paths(manifest)]
     only_changed = bool(manifest.for_each and manifest.for_each.only_changed)
@@ -71,7 +71,7 @@ def make(scratch: Scratch, key: str, manifest: Manifest, head: Head, held_only: 
                 partition.suspended, partition.seen = None, b""
             elif partition.listed is None and _must_be_a_list(manifest, head):
                 partition.listed = manifest.records
-            full = partition.is_due_in_full(manifest, head.full_run, now) or (held_only and partition.held)
+            full = partition.is_due_in_full(manifest, head.full_run, now) or (forced and partition.held)
             if full and partition.suspended and not partition.suspended.query.full:
                 partition.suspended, partition.seen = None, b""
             is_done = only_changed and (manifest.changes or not partition.held)  # only a full walk settles a hold

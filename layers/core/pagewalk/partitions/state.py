@@ -11,6 +11,7 @@ from pagewalk.paging.walk import Ending, Query, Walk
 from pagewalk.stored import InParts, Part, Stored
 
 STUCK_AFTER = 2
+CLOCK_SLACK = 60  # seconds by which an API's times may be rounded down or slow, beside `lookback`
 
 
 @dataclass(slots=True)
@@ -33,7 +34,7 @@ class ChangeOffset(Part):
     proposed: float | None = None  # by a walk in doubt; it becomes the offset when another walk has covered it
     full_at: float | None = None
 
-    def move(self, walk: Walk, paging: Paging) -> None:
+    def move(self, walk: Walk, paging: Paging, lookback: float) -> None:
         """After a complete walk. What it missed stays missed once the offset has passed it."""
         if walk.second_repeats_first and not walk.total_agrees:
             return  # a second walk would be shown the same one page
@@ -41,7 +42,7 @@ class ChangeOffset(Part):
         times = (self.offset, None if newest is None else min(newest, query.started), query.since)
         reached = max(time for time in times if time is not None)
         seconded, self.proposed = self.proposed, None
-        if _may_have_missed(walk, paging):
+        if _list_changed(walk, lookback) or _is_unsure(walk, paging):
             self.proposed = reached
             self.offset = self.offset if seconded is None else min(reached, seconded)
         else:
@@ -49,13 +50,16 @@ class ChangeOffset(Part):
         self.full_at = query.started if query.full else self.full_at
 
 
-def _may_have_missed(walk: Walk, paging: Paging) -> bool:
-    counted = walk.counted
-    if paging.numbered and counted.fetched > walk.last.length:  # of several pages, between which rows can shift
-        edited_meanwhile = counted.newest is not None and counted.newest >= walk.query.started
-        if walk.repeated_an_id or edited_meanwhile or not walk.total_confirms:
-            return True
-    false_end = walk.evidence.troubled or (walk.last.reply == "blank" and counted.fetched > 0)
+def _list_changed(walk: Walk, lookback: float) -> bool:
+    """Between two of its pages. Rows then shift in any mode, since a link or a cursor often stands for an offset."""
+    newest = walk.counted.newest
+    edited = newest is not None and newest >= walk.query.started - lookback - CLOCK_SLACK
+    fell_short = walk.totals.trusted is not None and not walk.total_agrees
+    return not walk.one_page and (edited or fell_short or walk.repeated_an_id)
+
+
+def _is_unsure(walk: Walk, paging: Paging) -> bool:
+    false_end = walk.evidence.troubled or (walk.last.reply == "blank" and walk.counted.fetched > 0)
     return not walk.total_confirms and (false_end or paging.may_have_shifted(walk))
 
 
@@ -98,7 +102,7 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
         if walk.query.full and ending.reason == "end":
             self.swept = walk.query.first_run, walk.query.started
         if ending.reason == "end" and manifest.changes:
-            self.changes.move(walk, manifest.paging)
+            self.changes.move(walk, manifest.paging, manifest.changes.lookback.total_seconds())
 
     def end_turn(self, run: int, round_: int, finished: bool = False, further_on: bool = False) -> None:
         turns = self.turns
@@ -119,7 +123,7 @@ class Proof(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="bas
     """What a walk of pages can show about the records that it missed."""
 
     gone: bytes = b""  # the ids, as 64-bit words, of those that a second look did not find either
-    lacking: str = "no earlier walk shows where in the list they stood"  # why there is none for the others
+    lacking: str = "the last full walk does not show where to look again"  # why there is none for the others
     found: bool = False  # the second look found one, so the walk did skip some
 
 

@@ -15,7 +15,8 @@ from pagewalk.run.active import ActiveRun
 from pagewalk.run.removals import doubt, is_one_look
 from pagewalk.sources.run_state import Looked, SavedWalk
 
-MOVES = "the list is changing, so a walk can miss a row that is there"
+MOVES = "records came twice or in a new order, so the walk may have passed some by"
+APPENDED = "rows that expand.append has gathered could not be fetched again"
 NO_CALLS = "the run had no calls left for a second look"
 STOPPED = "the run was stopped before a second look"
 FAILED = "a second look at the API failed"
@@ -51,7 +52,8 @@ class SecondLook:
         before = pages_in(on_file)
         gaps = Gaps(before, self._pages, seen.known)
         missed = Missed(len(gaps.missing), len(gaps.missing), sum(len(page.ids) for page in before))
-        self._lacking = doubt(walk, missed, manifest, partition.idless)
+        appends = manifest.expand and manifest.expand.append
+        self._lacking = APPENDED if appends else doubt(walk, missed, manifest, partition.idless)
         if gaps.missing and walk.counted.distinct and not self._lacking:
             self._choose_pages(gaps, manifest.paging, calls_left)
 
@@ -68,12 +70,15 @@ class SecondLook:
         first = self._pages[number]
         ids = self._pages[number - 1].ids if first.repeat else first.ids
         found = not self._missing.isdisjoint(again.ids)
+        leads_on = again.has_next > first.has_next or (found and not first.ids)
+        # New arrivals, or a spent cursor that starts again from the top, say nothing against the end.
+        elsewhere = bool(again.ids) and not found and set(ids).isdisjoint(again.ids)
         looked.pages += 1
         looked.found |= found
         looked.differs |= list(again.ids) != list(ids) or again.has_next != first.has_next
         if blank and self._walk.last.reply != "blank":
             self._give_up(FAILED)
-        elif number == len(self._pages) - 1 and (again.has_next > first.has_next or (found and not first.ids)):
+        elif number == len(self._pages) - 1 and not elsewhere and leads_on:
             self._walk.ending, self.order = FALSE_END, None
             self._give_up(DIFFERS)
 

@@ -35,7 +35,7 @@ def stage_of(run: ActiveRun) -> Stage:
 
 def plan(run: ActiveRun) -> None:
     key, report = f"{run.folder}plan-{run.lock.fence}", run.report
-    size, items = make(run.lock.scratch, key, run.manifest, run.head, run.held_only)
+    size, items = make(run.lock.scratch, key, run.manifest, run.head, run.forced or run.held_only)
     run.state.checkpoint = Checkpoint(
         digest=digest(run.manifest),
         plan=key,
