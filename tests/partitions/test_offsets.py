@@ -45,6 +45,23 @@ def test_a_shift_hides_no_record_for_good(engine, mode, comes, total):
     expect(engine.run(manifest), status="complete", fetched=1)
 
 
+def test_a_shift_that_leaves_the_last_page_empty_hides_no_record(engine):
+    records, manifest = serve_feed(engine, "cursor", True)
+    del records[11:]
+    honest = engine.api.answer
+
+    def answer(call):
+        if len(engine.api.calls) == 2:
+            del records[3]
+        return honest(call)
+
+    engine.api.answer = answer
+    records[0]["at"] = iso(engine.clock.now() - 100)
+    for _ in range(2):
+        engine.run(manifest)
+    assert 10 in engine.ids()
+
+
 @pytest.mark.parametrize(("behind", "lookback"), [(59, "PT0S"), (290, "PT5M")])
 def test_a_slow_or_coarse_clock_does_not_hide_that_the_list_changed(engine, behind, lookback):
     def during(records):

@@ -43,6 +43,20 @@ def test_expanded_rows_wait_in_a_partial_run_too(engine):
     assert "299 rows that seem gone were kept" in report.message
 
 
+def test_the_changes_offset_stays_until_held_expanded_rows_are_settled(engine):
+    records = [{"id": n, "at": f"2026-01-01T00:00:{n:02}Z", "points": numbered(300 * (n == 0))} for n in range(15)]
+    engine.api.answer = lambda call: pages_of([each for each in records if each["at"] >= call.query["since"]])(call)
+    keys = {"request": {"url": URL + "?cursor={cursor}&since={offset.timestamp}"}, "changes": {"path": "at"}}
+    manifest = paged("cursor", {"resume": True, "maxPages": 1}, expand=SERIES, **keys)
+    for _ in range(2):
+        engine.run(manifest)
+    del records[0]["points"][10:]
+    for record in records:
+        record["at"] = record["at"].replace("01T", "02T")
+    assert [engine.run(manifest).held for _ in range(4)] == [290, 290, 0, 0]
+    expect(engine.run(manifest), fetched=1)
+
+
 def test_appended_rows_stay_until_their_record_goes(engine):
     points, manifest = serve_series(engine, 3), single(expand=SERIES | {"append": True})
     engine.run(manifest)
@@ -51,7 +65,7 @@ def test_appended_rows_stay_until_their_record_goes(engine):
         expect(engine.run(manifest, force=True), status="complete", removed=0)
     assert sorted(engine.rows()) == ["room:0", "room:1", "room:2", "room:3", "room:9"]
     engine.api.answer = lambda call: [{"id": "other", "points": points}]
-    expect(engine.run(manifest), removed=5)
+    assert [engine.run(manifest).removed for _ in range(2)] == [0, 5]
 
 
 @pytest.mark.parametrize(
@@ -59,6 +73,7 @@ def test_appended_rows_stay_until_their_record_goes(engine):
     [
         ({"expand": {"path": "a", "append": True}}, "expand.id: append needs"),
         ({"expand": SERIES | {"append": True, "expand": {"path": "b"}}}, "expand.expand.id: append needs"),
+        ({"expand": SERIES | {"append": True}, "id": None}, "needs each record's id"),
         ({"forEach": {"values": [1], "fullEvery": "P1D"}}, "only with onlyChanged"),
     ],
 )
@@ -82,6 +97,11 @@ class TestBoundedForce:
     def test_it_removes_the_held_rows_and_no_others(self, engine, shown, left, force):
         del self.records[left:]
         expect(engine.run(single(), force=force, force_held=shown), removed=600, held=400 - left)
+
+    def test_it_bounds_a_forced_run_that_it_joins(self, engine, shown):
+        runs.request(engine.backend, engine.save(single()), RunOptions(force=True))
+        self.records.clear()
+        expect(engine.run(single(), force_held=shown), removed=600)
 
     def test_a_held_row_that_is_back_stays(self, engine, shown):
         self.records.append({"id": 999})

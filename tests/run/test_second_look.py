@@ -125,14 +125,50 @@ def test_a_last_page_that_leads_on_from_elsewhere_only_holds(engine, records):
     assert not {15, 34} & set(engine.ids())
 
 
-def test_appended_rows_go_only_when_two_walks_miss_their_record(engine):
-    records, manifest = serve_list(engine, 35), paged(expand={"path": "points", "id": "id", "append": True})
+@pytest.mark.parametrize("count", [5, 35], ids=["one reply", "pages"])
+@pytest.mark.parametrize("inner", [False, True])
+def test_appended_rows_go_only_when_two_walks_miss_their_record(engine, count, inner):
+    expand = {"path": "a", "id": "id", "append": not inner, "expand": {"path": "b", "id": "id", "append": inner}}
+    records, manifest = serve_list(engine, count, total=True), paged(paging={"totalPath": "total"}, expand=expand)
     for record in records:
-        record["points"] = numbered(2)
-    engine.run(manifest)
-    del records[15]
-    expect(engine.run(manifest), status="complete", calls=5, removed=0, held=2)
+        record["a"] = [{"id": 1, "b": numbered(2)}]
+    calls = engine.run(manifest).calls
+    del records[3]
+    expect(engine.run(manifest), status="complete", calls=calls, removed=0, held=2)
     expect(engine.run(manifest), removed=2)
+
+
+@pytest.mark.parametrize(("new", "held"), [(19, 0), (49, 1)])
+def test_a_row_that_slides_by_beyond_new_neighbours_stays(engine, new, held):
+    records = serve_list(engine, 35)
+    engine.run(paged())
+    records[1:1] = numbered(new, 100)
+    before_call(engine, new // 10 + 2, lambda: records.__delitem__(5))
+    expect(engine.run(paged()), removed=0, held=held)
+
+
+def test_a_false_empty_page_does_not_hide_a_row_sent_from_an_edge_to_the_back(engine):
+    records = serve_list(engine, 41)
+    engine.run(paged())
+    records.append(records.pop(20))
+    before_call(engine, 5, lambda: {"results": []})
+    expect(engine.run(paged()), reason="more_available", removed=0)
+
+
+def test_a_walk_that_met_an_id_twice_leaves_an_order_that_the_next_can_use(engine):
+    records = serve_list(engine, 35)
+    before_call(engine, 2, lambda: records.insert(0, {"id": 99}))
+    engine.run(paged())
+    del records[25]
+    expect(engine.run(paged()), removed=1)
+
+
+@pytest.mark.parametrize("mode", ["page", "cursor"])
+def test_a_list_that_may_be_empty_is_asked_twice(engine, mode):
+    records, manifest = serve_list(engine, 5), paged(mode, sweep={"allowEmpty": True})
+    engine.run(manifest)
+    records.clear()
+    expect(engine.run(manifest), status="complete", calls=2, removed=5)
 
 
 def test_a_false_end_does_not_hide_a_row_that_an_edit_has_sent_to_the_back(engine):

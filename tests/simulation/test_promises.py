@@ -4,7 +4,7 @@ import pytest
 
 from pagewalk.backends.lease import LeaseLost
 from pagewalk.budget.meter import Meter
-from pagewalk.run.removals import Removals
+from pagewalk.run import removals, second_look
 from pagewalk.sources.lock import SourceLock
 from tests.simulation.busy import measure
 from tests.simulation.history import History
@@ -20,14 +20,20 @@ def test_the_promises_hold(seed, tmp_path):
     ("owner", "guard", "seeds", "broken"),
     [
         (SourceLock, "check", range(200), "the dataset and its copies never came to equal the API"),
-        (Removals, "_unproven", range(200), "a row that the API still has was removed"),
         (Meter, "admit", range(200), "the budget was exceeded"),
     ],
-    ids=["fencing", "second look", "budget"],
+    ids=["fencing", "budget"],
 )
 def test_a_promise_breaks_without_its_guard(owner, guard, seeds, broken, tmp_path, monkeypatch):
-    monkeypatch.setattr(owner, guard, lambda *args: [] if guard == "_unproven" else None)
+    monkeypatch.setattr(owner, guard, lambda *args: None)
     assert any(broken in History(seed, tmp_path / str(seed)).play() for seed in seeds)
+
+
+def test_a_live_row_is_removed_without_the_second_look(tmp_path, monkeypatch):
+    for module in (removals, second_look):
+        monkeypatch.setattr(module, "is_one_look", lambda *args: True)
+    broken = "a row that the API still has was removed"
+    assert any(broken in History(seed, tmp_path / str(seed)).play() for seed in range(45, 200))
 
 
 @pytest.mark.parametrize("earlier", [False, True])

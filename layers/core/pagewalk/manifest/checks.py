@@ -150,9 +150,13 @@ def _excludes_nothing_needed(manifest: Manifest) -> Iterator[Problem]:
 
 
 def _appends_by_id(manifest: Manifest) -> Iterator[Problem]:
-    levels = manifest.expands
-    for depth, level in enumerate(levels, 1):
-        if not level.id and any(each.append for each in levels):
+    if not manifest.appends:
+        return
+    if not manifest.id:
+        reason = "without one a record that changes would lose the rows gathered for it"
+        yield Problem("id", f"expand.append needs each record's id, which was not found: {reason}")
+    for depth, level in enumerate(manifest.expands, 1):
+        if not level.id:
             reason = "without one a new element would replace the row at its position"
             yield Problem("expand." * depth + "id", f"append needs each element's id, which was not found: {reason}")
 

@@ -265,6 +265,10 @@ class Manifest(Model):
         return self.error_path or ("errors" if self.request and is_graphql(self.request) else None)
 
     @property
+    def appends(self) -> bool:
+        return any(level.append for level in self.expands)
+
+    @property
     def expands(self) -> list[Expand]:
         """From the outermost in."""
         found, level = [], self.expand

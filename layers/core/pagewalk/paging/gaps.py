@@ -20,6 +20,7 @@ class Gaps:
         self._filled = [number for number, page in enumerate(pages) if page.ids]
         lacking = [page for page in before if not known.issuperset(page.ids)]
         self.missing = array("Q", (id_ for id_ in _ids(lacking) if id_ not in known))
+        self.allowance = len(self.missing) + EXTRA_PAGES
 
     def is_reordered(self) -> bool:
         """Whether the records that both walks have came in another order."""
@@ -27,29 +28,31 @@ class Gaps:
         return not all(id_ in rest for id_ in _ids(self._before) if id_ in self._known)
 
     def edges(self) -> list[int]:
-        """The pages, by their place in the walk, that end just where a missing record stood."""
+        """The pages, by their place in the walk, that end where a missing record stood, among any new ones there."""
         gaps = list(self._gaps())
         page_of = self._pages_of({id_ for gap in gaps for id_ in gap})
-        found = set()
+        found: set[int] = set()
         for previous, following in gaps:
             if following is None:  # and so does the page that ended the walk
                 found |= {page_of.get(previous, 0), len(self._pages) - 1}
-            elif page_of.get(previous, 0) != page_of[following]:
-                found.add(page_of.get(previous, page_of[following] - 1))
+            else:  # at the front, new records come before it
+                found.update(range(page_of.get(previous, max(page_of[following] - 1, 0)), page_of[following]))
         return sorted(found)
 
-    def to_prove(self) -> list[int]:
-        """The pages that must read as before, to show that the missing records are gone. Some record must have come."""
-        filled, pages, wanted = self._filled, self._pages, self.edges()
-        if len(filled) > 1:
-            # An edit sends a record to the front. A second shift can undo the first at an edge, but shows at the back.
-            wanted += [filled[0], filled[-1]] if wanted else [filled[0]]
+    def to_prove(self) -> list[int] | None:
+        """The pages that must read as before, to show that the missing records are gone. None, if too many must."""
+        filled, pages, edges = self._filled, self._pages, self.edges()
+        wanted = edges + filled[:1] if len(filled) > 1 else list(edges)  # an edit sends a record to the front
+        if len(set(wanted)) > self.allowance:
+            return None
         # An edit may also have sent one to the back, beyond the last record that both walks have.
         last_known = next((id_ for id_ in _ids_backwards(self._before) if id_ in self._known), None)
         last = self._pages_of({last_known}).get(last_known, 0)
-        if last != filled[-1] or len(pages[last].ids) == max(len(page.ids) for page in (*self._before, *pages)):
+        if [last] != filled[-1:] or len(pages[last].ids) == max(len(page.ids) for page in (*self._before, *pages)):
             wanted += [len(pages) - 1, last]
-        return sorted(islice(dict.fromkeys(wanted), len(self.missing) + EXTRA_PAGES))
+        if edges:  # a second shift can undo the first at an edge, but shows at the back
+            wanted += filled[-1:]
+        return sorted(islice(dict.fromkeys(wanted), self.allowance))
 
     def _gaps(self) -> Iterator[tuple[int | None, int | None]]:
         """The records on either side of each run of missing ones. None is an end of the list."""

@@ -67,6 +67,16 @@ def pages_in(log: bytes) -> list[SeenPage]:
     return [entry for entry in _entries(log) if isinstance(entry, SeenPage)]
 
 
+def last_places(pages: list[SeenPage]) -> list[SeenPage]:
+    """With each id only where it came last, which is where it stands now."""
+    later: set[int] = set()
+    kept = []
+    for page in reversed(pages):
+        kept.append(page._replace(ids=[id_ for id_ in dict.fromkeys(page.ids) if id_ not in later]))
+        later.update(page.ids)
+    return kept[::-1]
+
+
 def _entries(log: bytes) -> Iterator[SeenPage | int]:
     words, at = memoryview(log).cast("Q"), 0
     while at < len(words):

@@ -33,6 +33,7 @@ class ChangeOffset(Part):
     offset: float | None = None
     proposed: float | None = None  # by a walk in doubt; it becomes the offset when another walk has covered it
     full_at: float | None = None
+    stays_for: int | None = None  # the first run of a walk that held expanded rows, whose records must come again
 
     def move(self, walk: Walk, paging: Paging, lookback: float) -> None:
         """After a complete walk. What it missed stays missed once the offset has passed it."""
@@ -42,7 +43,9 @@ class ChangeOffset(Part):
         times = (self.offset, None if newest is None else min(newest, query.started), query.since)
         reached = max(time for time in times if time is not None)
         seconded, self.proposed = self.proposed, None
-        if _list_changed(walk, lookback) or _is_unsure(walk, paging):
+        if query.first_run == self.stays_for:
+            self.proposed = seconded
+        elif _list_changed(walk, lookback) or _is_unsure(walk, paging):
             self.proposed = reached
             self.offset = self.offset if seconded is None else min(reached, seconded)
         else:
@@ -55,7 +58,7 @@ def _list_changed(walk: Walk, lookback: float) -> bool:
     newest = walk.counted.newest
     edited = newest is not None and newest >= walk.query.started - lookback - CLOCK_SLACK
     fell_short = walk.totals.trusted is not None and not walk.total_agrees
-    return not walk.one_page and (edited or fell_short or walk.repeated_an_id)
+    return fell_short or (not walk.one_page and (edited or walk.repeated_an_id))
 
 
 def _is_unsure(walk: Walk, paging: Paging) -> bool:

@@ -49,7 +49,7 @@ class Mapper:
         known = [column for column in columns if not (column.inferred and _is_excluded(column.name, manifest))]
         self._columns = Columns(declared, known, self._inferring, manifest.flatten.dates)
         self._renamed = any(name != stored for name, stored in self._columns.stored.items())
-        self._appends = any(level.append for level in manifest.expands)
+        self._appends = manifest.appends
         self._shown: set[str] = set()  # the columns for which a dropped value has been shown
         replace, changes = manifest.id_replace, manifest.changes
         self._replace = replace.compiled() if replace else None

@@ -51,6 +51,11 @@ class ActiveRun:
         return bool(self.lock.state.run and self.lock.state.run.held_only)
 
     @property
+    def needs_no_proof(self) -> bool:
+        """It removes whatever it misses."""
+        return self.forced and not self.held_only
+
+    @property
     def checkpoint(self) -> Checkpoint:
         assert self.state.checkpoint
         return self.state.checkpoint

@@ -18,6 +18,7 @@ MASS_REMOVAL = 100
 # A run that stops at one of these has done all that it was allowed to do, so an incremental source expires rows.
 EXPIRES = ("end", "count_mismatch", "max_pages", "max_records", "budget", "result_cap")
 EMPTY = "the API gave no records at all (set sweep.allowEmpty if that can be true)"
+APPENDED = "what expand.append has gathered could not be fetched again"
 HELD_ONLY = "this run removes only the rows that were held before it"
 
 
@@ -71,13 +72,15 @@ class Removals:
     def _hold(self, item: str, missed: Missed) -> Hold | None:
         """Why all that the item misses must wait for another walk."""
         run, walk = self._run, self._verdict.walks.get(item)
-        if run.forced:
+        if run.needs_no_proof:
             return None
         if self._empty and missed.rows and not run.held_only:
             return Hold(EMPTY)
         if why := self._mass or (walk and doubt(walk, missed, run.manifest, self._verdict.partitions[item].idless)):
             return Hold(why)
-        return Hold(HELD_ONLY, in_doubt=self._empty) if run.held_only else None
+        if run.held_only:
+            return Hold(HELD_ONLY, in_doubt=self._empty)
+        return Hold(APPENDED, in_doubt=False) if run.manifest.appends and not run.manifest.incremental else None
 
     def _is_wary(self, missed: Missed) -> bool:
         """Whether unlisted rows wait too. Their record came, so only their number can speak against it."""
@@ -87,7 +90,7 @@ class Removals:
     def _unproven(self, missing: Missing, items: set[str]) -> list[str]:
         """The keys of the records that a walk of pages has missed only once."""
         manifest, verdict = self._manifest, self._verdict
-        if self._run.forced or manifest.incremental:
+        if self._run.needs_no_proof or manifest.incremental:
             return []
         paged = [item for item in items.intersection(verdict.walks) if not is_one_look(verdict.walks[item], manifest)]
         gone = {item: set(array("Q", verdict.proofs[item].gone)) for item in paged}
@@ -99,6 +102,8 @@ class Removals:
         verdict, waiting = self._verdict, {}
         for item in {cutoff.item for cutoff in self._cutoffs}.union(self._held):
             verdict.partitions[item].held = item in self._held
+        for item in unlisted.intersection(self._held, verdict.walks):
+            verdict.partitions[item].changes.stays_for = verdict.walks[item].query.first_run
         for item, count in self._held.items():
             proof = verdict.proofs[item]
             why, in_doubt = holds.get(item) or Hold(proof.lacking, in_doubt=proof.found)

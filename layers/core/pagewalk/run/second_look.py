@@ -7,7 +7,7 @@ from pagewalk.errors import CallFailed
 from pagewalk.paging import steps
 from pagewalk.paging.gaps import Gaps
 from pagewalk.paging.modes.base import Paging
-from pagewalk.paging.seen import Seen, SeenPage, pages_in
+from pagewalk.paging.seen import Seen, SeenPage, last_places, pages_in
 from pagewalk.paging.walk import Ending, Position
 from pagewalk.partitions import orders
 from pagewalk.partitions.state import PartitionState, Proof
@@ -16,7 +16,7 @@ from pagewalk.run.removals import doubt, is_one_look
 from pagewalk.sources.run_state import Looked, SavedWalk
 
 MOVES = "records came twice or in a new order, so the walk may have passed some by"
-APPENDED = "rows that expand.append has gathered could not be fetched again"
+TOO_WIDE = "too many new records stand in the same place for a second look"
 NO_CALLS = "the run had no calls left for a second look"
 STOPPED = "the run was stopped before a second look"
 FAILED = "a second look at the API failed"
@@ -43,18 +43,17 @@ class SecondLook:
         if not self._pages or self._pages[0].position != manifest.paging.first_position():
             return  # it was begun in format 1
         on_file = orders.read(run.backend.blobs, run.head.orders, partition)
-        order = b"".join(page.encode() for page in self._pages)
+        order = b"".join(page.encode() for page in (last_places(self._pages) if walk.repeated_an_id else self._pages))
         if order == on_file or (on_file and walk.second_repeats_first):  # such a walk never removes a row
             return
         self.order = order
-        if run.forced or run.held_only or is_one_look(walk, manifest):
+        if run.forced or run.held_only or manifest.appends or is_one_look(walk, manifest):
             return
         before = pages_in(on_file)
         gaps = Gaps(before, self._pages, seen.known)
         missed = Missed(len(gaps.missing), len(gaps.missing), sum(len(page.ids) for page in before))
-        appends = manifest.expand and manifest.expand.append
-        self._lacking = APPENDED if appends else doubt(walk, missed, manifest, partition.idless)
-        if gaps.missing and walk.counted.distinct and not self._lacking:
+        self._lacking = doubt(walk, missed, manifest, partition.idless)
+        if gaps.missing and (walk.counted.distinct or manifest.sweep.allow_empty) and not self._lacking:
             self._choose_pages(gaps, manifest.paging, calls_left)
 
     @property
@@ -106,14 +105,15 @@ class SecondLook:
 
     def _choose_pages(self, gaps: Gaps, paging: Paging, calls_left: int | None) -> None:
         walk, pages = self._walk, []
-        if walk.one_page:  # whose order hides nothing
-            pages = sorted({0, len(self._pages) - 1}) if gaps.is_reordered() else gaps.to_prove()
-        elif walk.repeated_an_id:  # it has shifted under this very walk, so a look can only bring back what slipped by
-            self._lacking, pages = MOVES, gaps.edges() if paging.numbered else []
-        elif gaps.is_reordered():
-            self._lacking = MOVES
+        if walk.repeated_an_id and not walk.one_page:  # so a look can only bring back what slipped by
+            self._lacking, pages = MOVES, gaps.edges()[: gaps.allowance] if paging.numbered else []
+        elif not gaps.is_reordered():
+            proving = gaps.to_prove()
+            self._lacking, pages = (TOO_WIDE, []) if proving is None else (None, proving)
+        elif walk.one_page:  # whose order hides nothing
+            pages = sorted({0, len(self._pages) - 1})
         else:
-            pages = gaps.to_prove()
+            self._lacking = MOVES
         if calls_left is not None and calls_left < len(pages) - self._looked.pages:
             self._lacking = self._lacking or NO_CALLS
         else:

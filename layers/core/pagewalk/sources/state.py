@@ -118,7 +118,7 @@ class State(Stored):
             raise Conflict(f"The last run of {self.name} is {last}, so other rows may be held now. Look at it first.")
         run = self.run or self.begin_run(now)
         run.held_only |= options.force_held is not None
-        run.force |= options.force and options.force_held is None
+        run.force |= options.force
         if options.full and not run.full:
             run.full, run.checkpoint = True, None
 
