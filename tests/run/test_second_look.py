@@ -190,6 +190,20 @@ def test_a_list_in_another_order_waits_for_the_next_walk_at_no_call(engine):
     expect(engine.run(paged()), status="complete", calls=5, removed=1, held=0)
 
 
+@pytest.mark.parametrize(("place", "held"), [(0, 0), (12, 1), (99, 0)], ids=["front", "middle", "back"])
+def test_a_list_whose_records_move_inside_it_is_not_trusted_for_eight_walks(engine, place, held):
+    records = serve_list(engine, 45)
+    engine.run(paged("cursor"))
+    records.insert(place, records.pop(30))
+    records[:] = [{"id": 98}, *records, {"id": 99}]
+    for _ in range(8):
+        engine.run(paged("cursor"))
+    del records[25]
+    expect(engine.run(paged("cursor")), status="complete", removed=1 - held, held=held)
+    del records[25]
+    expect(engine.run(paged("cursor")), removed=1 + held, held=0)
+
+
 @pytest.mark.parametrize("reply", [Answer({}, 403), Answer(b"", 204), {"error": "down"}])
 def test_a_second_look_that_fails_only_holds(engine, reply):
     records = serve_list(engine, 35)

@@ -6,7 +6,7 @@ between two pages may only have slipped through while the list shifted. An edit 
 
 from array import array
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from pagewalk.paging.seen import SeenPage
 
@@ -26,6 +26,15 @@ class Gaps:
         """Whether the records that both walks have came in another order."""
         rest = _ids(self._pages)
         return not all(id_ in rest for id_ in _ids(self._before) if id_ in self._known)
+
+    def has_moves_inside(self) -> bool:
+        """Whether the order changed though both ends stayed, as in a list that is sorted by a name or a price."""
+        for direction in (_ids, _ids_backwards):
+            end = next((id_ for id_ in direction(self._before) if id_ in self._known), None)
+            nearer_now = set(takewhile(end.__ne__, direction(self._pages))) if end is not None else set()
+            if nearer_now and not nearer_now.isdisjoint(_ids(self._before)):
+                return False
+        return self.is_reordered()
 
     def edges(self) -> list[int]:
         """The pages, by their place in the walk, that end where a missing record stood, among any new ones there."""

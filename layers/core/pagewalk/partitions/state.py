@@ -76,6 +76,7 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
     listed: str | None = None  # the records path if it last led to a list, and "" if it led to anything else
     swept: tuple[int, float] = (0, 0)  # the run and time at which its last complete full walk began
     order: tuple[int, int] | None = None  # where the pages of the last full walk to reach its end are: see orders.py
+    wary_walks: int = 0  # full walks to come that take no second look, since its records were seen to move inside it
     held: bool = False  # some of its rows wait for another walk
     suspended: Walk | None = None
     seen: bytes = b""  # the suspended walk's ids

@@ -15,7 +15,9 @@ from pagewalk.run.active import ActiveRun
 from pagewalk.run.removals import doubt, is_one_look
 from pagewalk.sources.run_state import Looked, SavedWalk
 
+WARY_WALKS = 8
 MOVES = "records came twice or in a new order, so the walk may have passed some by"
+MOVES_INSIDE = "edits have lately moved records within the list, where a second look would not find them"
 TOO_WIDE = "too many new records stand in the same place for a second look"
 NO_CALLS = "the run had no calls left for a second look"
 STOPPED = "the run was stopped before a second look"
@@ -42,6 +44,7 @@ class SecondLook:
         self.order: bytes | None = None  # the pages to keep for the next walk, if they differ from those on file
         if not self._pages or self._pages[0].position != manifest.paging.first_position():
             return  # it was begun in format 1
+        wary, partition.wary_walks = partition.wary_walks, max(partition.wary_walks - 1, 0)
         on_file = orders.read(run.backend.blobs, run.head.orders, partition)
         order = b"".join(page.encode() for page in (last_places(self._pages) if walk.repeated_an_id else self._pages))
         if order == on_file or (on_file and walk.second_repeats_first):  # such a walk never removes a row
@@ -53,8 +56,10 @@ class SecondLook:
         gaps = Gaps(before, self._pages, seen.known)
         missed = Missed(len(gaps.missing), len(gaps.missing), sum(len(page.ids) for page in before))
         self._lacking = doubt(walk, missed, manifest, partition.idless)
+        if not walk.one_page and gaps.has_moves_inside():
+            partition.wary_walks = WARY_WALKS
         if gaps.missing and (walk.counted.distinct or manifest.sweep.allow_empty) and not self._lacking:
-            self._choose_pages(gaps, manifest.paging, calls_left)
+            self._choose_pages(gaps, manifest.paging, calls_left, bool(wary))
 
     @property
     def position(self) -> Position | None:
@@ -103,10 +108,12 @@ class SecondLook:
     def _give_up(self, why: str) -> None:
         self._lacking, self._to_read = why, []
 
-    def _choose_pages(self, gaps: Gaps, paging: Paging, calls_left: int | None) -> None:
+    def _choose_pages(self, gaps: Gaps, paging: Paging, calls_left: int | None, wary: bool) -> None:
         walk, pages = self._walk, []
         if walk.repeated_an_id and not walk.one_page:  # so a look can only bring back what slipped by
             self._lacking, pages = MOVES, gaps.edges()[: gaps.allowance] if paging.numbered else []
+        elif wary and not walk.one_page:
+            self._lacking = MOVES_INSIDE
         elif not gaps.is_reordered():
             proving = gaps.to_prove()
             self._lacking, pages = (TOO_WIDE, []) if proving is None else (None, proving)
