@@ -140,6 +140,19 @@ def test_the_life_of_a_source(either, serve, write):
     assert (lines(either("sources", "--json")), either("records", name).exit_code) == ([[]], 2)
 
 
+def test_force_held_removes_only_what_that_run_held_and_full_walks_every_item(either, serve, write):
+    rows = numbered(300)
+    request = {"url": serve(lambda call: rows).url + "?of={item}"}
+    manifest = {"name": "s", "request": request, "id": "id", "forEach": {"values": [1], "onlyChanged": True}}
+    first = lines(either("run", write("m.json", manifest), "--json"))[0]
+    del rows[20:]
+    held = lines(either("run", "s", "--full", "--json"))[0]
+    del rows[10:]
+    assert held["run"] in either("run", "s", "--force-held", first["run"]).stderr
+    forced = lines(either("run", "s", "--force-held", held["run"], "--json"))[0]
+    assert (held["held"], forced["removed"], forced["held"]) == (280, 280, 10)
+
+
 def test_an_export_names_the_sources_whose_credentials_it_shows(either, write):
     requests = {
         "in a URL": {"url": "http://127.0.0.1:1/x?page_access_token=EAAB7x9Qk"},
