@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from pagewalk import formats
-from pagewalk.auth.base import Auth
 from pagewalk.auth.login import Login
 from pagewalk.auth.rotation import TokenStore
 from pagewalk.auth.tokens import TokenCache
+from pagewalk.client.page_request import page_request
 from pagewalk.clock import Clock
 from pagewalk.errors import CallFailed
 from pagewalk.expressions.paths import compile_path
@@ -21,7 +21,7 @@ from pagewalk.http.leads import leads_in
 from pagewalk.http.rate_limits import calls_left
 from pagewalk.http.redact import BASIC, MASKED_IN_DATA_FROM, REFRESH_TOKEN, TOKEN, Redactor
 from pagewalk.http.redirects import REDIRECTS, follow
-from pagewalk.http.requests import build, params_with_token, set_query
+from pagewalk.http.requests import params_with_token, set_query
 from pagewalk.http.retry import (
     Busy,
     Tries,
@@ -35,6 +35,7 @@ from pagewalk.http.retry import (
 )
 from pagewalk.http.wire import HttpRequest, HttpResponse, Transport
 from pagewalk.manifest.model import Manifest
+from pagewalk.paging.cursors import Cursor
 from pagewalk.paging.reply import Reply, ShownRequest
 from pagewalk.rows.items import items_at
 from pagewalk.settings.request import Request
@@ -58,7 +59,7 @@ class Caller:
         """`close` is given a time whenever a reply says that the API has no calls left until then."""
         if manifest.request is None:
             raise ValueError("a file source makes no calls")
-        self.redactor = Redactor(secrets, _sent_to_api(manifest.request, manifest.auth), _leads_by_secret(manifest))
+        self.redactor = Redactor(secrets, _sent_to_api(manifest, manifest.request), _leads_by_secret(manifest))
         self._manifest, self._request, self._secrets = manifest, manifest.request, secrets
         self._transport, self._clock, self._close = transport, clock, close
         self._tokens = None
@@ -66,7 +67,7 @@ class Caller:
             login = Login(manifest.request, transport, clock, self.redactor, token_store)
             self._tokens = TokenCache(partial(manifest.auth.log_in, login), clock, self.redactor)
 
-    def fetch(self, values: Values, link: str | None, admit: Callable[[], None], tries: Tries) -> Reply:
+    def fetch(self, values: Values, link: Cursor | None, admit: Callable[[], None], tries: Tries) -> Reply:
         """`admit` is called right before each request to the API. Raises CallFailed, Wait, or what `admit` raises."""
         values = replace(values, secrets=self._secrets)
 
@@ -90,8 +91,8 @@ class Caller:
         except CallFailed as failure:  # it may name a host that the API chose
             raise CallFailed(self.redactor.seal(str(failure)), failure.status, failure.passing) from None
 
-    def _call(self, values: Values, link: str | None, admit: Callable[[], None], tries: Tries) -> Reply:
-        request, sign = self._build(values, link), partial(self._sign, values)
+    def _call(self, values: Values, link: Cursor | None, admit: Callable[[], None], tries: Tries) -> Reply:
+        request, sign = page_request(self._manifest, values, link, self.redactor), partial(self._sign, values)
         time_left = request.timeout  # shared by the redirects
         redirected = False
         closed: float | None = None  # what the last reply says: see closed_for
@@ -149,20 +150,6 @@ class Caller:
                     raise
                 self._clock.wait(seconds, wait.why)
 
-    def _build(self, values: Values, link: str | None) -> HttpRequest:
-        if isinstance(values.cursor, str):
-            values = replace(values, cursor=self.redactor.unseal(values.cursor))
-        request = build(self._request, values, self._manifest.paging.cursor_param)
-        if link is None:
-            return request
-        link = self.redactor.unseal(link)
-        if origin(link) != origin(request.url):
-            raise CallFailed(
-                f"The next link leads to another origin, {origin(link)}, and was not followed: "
-                f"credentials and headers go only to {origin(request.url)}."
-            )
-        return replace(request, url=link)
-
     def _read(self, response: HttpResponse, who: str, closed: float | None) -> Any:
         status, now = response.status, self._clock.now()
         if status in self._manifest.paging.end_status and closed is None:
@@ -206,9 +193,10 @@ class Caller:
         return any(type(value) in (dict, list) for value in values)  # a notice has values too, but no records
 
 
-def _sent_to_api(api: Request, auth: Auth | None) -> set[str]:
+def _sent_to_api(manifest: Manifest, api: Request) -> set[str]:
     """The names of the secrets that the API's origin is given, and so can echo."""
-    names = {TOKEN, *secret_names([value for key, value in api.templates() if key != "proxy"])}
+    sent = [value for key, value in manifest.templates() if not key.startswith(("auth.", "request.proxy"))]
+    auth, names = manifest.auth, {TOKEN, *secret_names(sent)}
     if auth and origin_of_template(auth.login_url or api.url) == origin_of_template(api.url):
         names |= {BASIC, REFRESH_TOKEN, *secret_names(list(auth.templates()))}
     return names

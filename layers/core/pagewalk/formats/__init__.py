@@ -17,3 +17,7 @@ def of_reply(content_type: str) -> Format:
 
 def of_file(name: str) -> Format:
     return next((each for each in FORMATS if name.lower().endswith(each.endings)), FORMATS[0])()
+
+
+FormatName = str
+Encoding = str

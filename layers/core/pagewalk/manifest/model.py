@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, SerializeAsAny, Validation
 from pagewalk.auth import AUTH_TYPES
 from pagewalk.auth.base import Auth
 from pagewalk.expressions import dates
+from pagewalk.formats import Encoding, FormatName
 from pagewalk.manifest.id_replace import IdReplace
 from pagewalk.paging.modes import EVERY_MODE, read_paging
 from pagewalk.paging.modes.base import Paging
@@ -206,6 +207,10 @@ class Manifest(Model):
     """How to get from one page to the next."""
     budget: Budget = pydantic.Field(default_factory=Budget)
     """Limits on calls. 0 is no limit."""
+    format: FormatName | None = None
+    """The format of replies and uploaded files. By default, the content type or the file's ending says."""
+    encoding: Encoding = "utf-8"
+    """The character set of replies, whatever their Content-Type says."""
     error_path: Path | None = None
     """Where a 2xx reply reports an error. For GraphQL it is errors by default."""
     records: Path = "$"
