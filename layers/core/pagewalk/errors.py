@@ -61,3 +61,11 @@ class CallFailed(PagewalkError):
         super().__init__(message)
         self.status = status
         self.passing = passing
+
+
+class WrongEncoding(CallFailed):
+    """A reply is not in the manifest's encoding. `charset` is the codec that it declares, if that is another."""
+
+    def __init__(self, message: str, status: int | None = None, charset: str | None = None) -> None:
+        super().__init__(message, status)
+        self.charset = charset

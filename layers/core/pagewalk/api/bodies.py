@@ -41,6 +41,7 @@ class Sent(NamedTuple):
 class File(NamedTuple):
     name: str
     data: bytes
+    content_type: str
 
 
 def raw(event: APIGatewayProxyEvent) -> bytes:
@@ -85,4 +86,4 @@ def file(content_type: str, body: bytes) -> File:
         raise Refused("The multipart body is malformed.") from None
     if part is None:
         raise Refused("The multipart body has no field named `file`.")
-    return File(part.filename or "", part.raw)
+    return File(part.filename or "", part.raw, part.content_type)

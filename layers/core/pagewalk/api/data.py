@@ -73,7 +73,7 @@ def register(app: Resolver, backend: Backend) -> None:
 
         stored = registry.get(backend.table, id)
         file = bodies.file(app.current_event.headers.get("content-type", ""), bodies.raw(app.current_event))
-        return upload(backend, stored.id, file.name, file.data, app.deadline)
+        return upload(backend, stored.id, file.name, file.data, app.deadline, file.content_type)
 
     @app.post(f"{BASE}/<id>/uploads", summary="Get a URL to PUT a large file to, on a deployed stack")
     def begin_upload(id: str) -> Ticket:

@@ -8,6 +8,7 @@ from pagewalk.clock import Clock
 from pagewalk.errors import CallFailed
 from pagewalk.formats.base import CutOff
 from pagewalk.formats.json import read_json
+from pagewalk.formats.unpacking import without_guard
 from pagewalk.http.redact import Redactor
 from pagewalk.http.redirects import follow
 from pagewalk.http.retry import refusal
@@ -42,7 +43,7 @@ class Login:
 
 def read_reply(body: bytes) -> Any:
     try:
-        return read_json(body)
+        return read_json(without_guard(body))
     except ValueError as error:
         raise CallFailed(f"The token endpoint's reply {error}.", passing=isinstance(error, CutOff)) from None
 

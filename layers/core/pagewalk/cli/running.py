@@ -75,7 +75,7 @@ def _interruption() -> Iterator[Event]:
 @click.argument("file", type=Path)
 @json_option
 def upload(name: str, file: Path, as_json: bool) -> None:
-    """Feed a JSON file to a file source.
+    """Feed a JSON or JSON Lines file, gzipped or not, to a file source.
 
     A file of the same name as an earlier one replaces that one's rows. Exits with 2 if the file is refused.
     """

@@ -6,16 +6,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pagewalk import formats
 from pagewalk.auth.login import Login
 from pagewalk.auth.rotation import TokenStore
 from pagewalk.auth.tokens import TokenCache
+from pagewalk.client import bodies
 from pagewalk.client.page_request import page_request
 from pagewalk.clock import Clock
 from pagewalk.errors import CallFailed
 from pagewalk.expressions.paths import compile_path
 from pagewalk.expressions.placeholders import Values, secret_names
-from pagewalk.formats.base import CutOff
 from pagewalk.http.addresses import origin
 from pagewalk.http.leads import leads_in
 from pagewalk.http.rate_limits import calls_left
@@ -89,7 +88,8 @@ class Caller:
         try:
             return retrying(attempt, self._clock, tries)
         except CallFailed as failure:  # it may name a host that the API chose
-            raise CallFailed(self.redactor.seal(str(failure)), failure.status, failure.passing) from None
+            failure.args = (self.redactor.seal(str(failure)),)
+            raise failure from None
 
     def _call(self, values: Values, link: Cursor | None, admit: Callable[[], None], tries: Tries) -> Reply:
         request, sign = page_request(self._manifest, values, link, self.redactor), partial(self._sign, values)
@@ -119,9 +119,9 @@ class Caller:
             response = send(last := sign(request))
         elsewhere = origin(last.url) != origin(request.url)
         who = f"The call was redirected, without credentials, to {origin(last.url)}, which" if elsewhere else "The API"
-        data = self._read(response, who, closed)
+        data, text = self._read(response, [last.url, request.url], who, closed)
         self._doubt_if_throttled(data, closed, tries)
-        masked = self.redactor.data(data, response.body)
+        masked = self.redactor.data(data, text)
         headers = {name: self.redactor.seal(value, MASKED_IN_DATA_FROM) for name, value in response.headers.items()}
         shown = self._shown(sign(request))
         url, left = self.redactor.seal(last.url), calls_left(response, self._clock.now())
@@ -150,33 +150,33 @@ class Caller:
                     raise
                 self._clock.wait(seconds, wait.why)
 
-    def _read(self, response: HttpResponse, who: str, closed: float | None) -> Any:
+    def _read(self, response: HttpResponse, urls: list[str], who: str, closed: float | None) -> tuple[Any, bytes]:
+        """The value, and the text that it was read from."""
         status, now = response.status, self._clock.now()
         if status in self._manifest.paging.end_status and closed is None:
             raise CallFailed(f"The API answered {status}, which paging.endStatus lists as the end.", status)
         if status in REDIRECTS and not self._request.follow_redirects:
             raise CallFailed(f"The API answered {status}, a redirect, and request.followRedirects is false.", status)
         good = 200 <= status < 300
-        format = formats.of_reply(response.headers.get("content-type", ""))
+        data, text = None, b""
         try:
-            data = format.read(response.body) if good or b"THROTTLED" in response.body else None
-        except ValueError as error:
+            if good or b"THROTTLED" in response.body:
+                data, text = bodies.read(self._manifest, response, urls, self.redactor)
+        except CallFailed:
             if good and status != 202:
-                message = f"The reply {error}. It starts: {self.redactor.excerpt(response.body)}"
-                raise CallFailed(message, status, passing=isinstance(error, CutOff)) from None
-            data = None
+                raise
         if status == 202 and not self._holds_a_list(data):
-            said = self.redactor.excerpt(response.body)
+            said = self.redactor.excerpt(bodies.quotable(self._manifest, response, self.redactor).body)
             raise Busy(f"{who} answered 202, with no list of records yet. {said}", status, retry_after(response, now))
         if is_throttled(data):
             wait = throttle_wait(data) or closed or retry_after(response, now)
             raise Busy("The API answered THROTTLED.", None, wait)
         if not good:
-            raise refusal(who, response, self.redactor, now)
+            raise refusal(who, bodies.quotable(self._manifest, response, self.redactor), self.redactor, now)
         if (path := self._manifest.errors_at) and (reported := compile_path(path)(data)):
             said = reported if isinstance(reported, str) else json.dumps(reported, ensure_ascii=False, default=str)
             raise CallFailed(f"The API reported an error at {path}: {self.redactor.excerpt(said)}", status)
-        return data
+        return data, text
 
     def _doubt_if_throttled(self, data: Any, closed: float | None, tries: Tries) -> None:
         """Some APIs refuse with status 200 and an empty page, which must not pass for the end of the list."""

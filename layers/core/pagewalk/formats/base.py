@@ -9,12 +9,14 @@ class CutOff(ValueError):
 
 
 class Format(ABC):
+    """Its name in a manifest is the class's, in lower case."""
+
     media_types: tuple[str, ...]  # of the replies that it reads
-    endings: tuple[str, ...]  # of the uploaded files that it reads
+    endings: tuple[str, ...]  # of the files that it reads
 
     @abstractmethod
     def read(self, body: bytes) -> Any:
-        """The value as JSON would give it, or None for an empty body. A ValueError completes "The reply …"."""
+        """The value as JSON would give it, or None for a blank page. A ValueError completes "The reply …"."""
 
     def read_file(self, data: bytes) -> Any:
         """For a format that people type more loosely than servers do."""

@@ -17,10 +17,9 @@ from urllib3.util import make_headers, parse_url
 from pagewalk.errors import CallFailed
 from pagewalk.http.addresses import Network, origin
 from pagewalk.http.connections import POOLS, CallSocket
-from pagewalk.http.wire import HttpRequest, HttpResponse
+from pagewalk.http.wire import MAX_REPLY, HttpRequest, HttpResponse
 from pagewalk.settings.request import MAX_CONCURRENCY
 
-MAX_REPLY = 128 * 2**20
 CHUNK = 2**20
 DEFAULT_HEADERS = {"Accept": "application/json, */*;q=0.5", "Accept-Encoding": "gzip", "User-Agent": "pagewalk"}
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+MAX_REPLY = 128 * 2**20
+
 
 @dataclass(frozen=True, repr=False)  # a repr would show secrets
 class HttpRequest:

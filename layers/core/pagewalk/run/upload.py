@@ -1,5 +1,7 @@
 """Feeds a file source. A file is a run of one page, whose rows replace those of the same file name."""
 
+from typing import Any
+
 from pagewalk import formats
 from pagewalk.backends import disk
 from pagewalk.backends.disk import DiskFull
@@ -8,6 +10,7 @@ from pagewalk.backends.ports import Backend
 from pagewalk.dataset.ledger import Cutoff
 from pagewalk.errors import CallFailed, Conflict, Refused, TooLarge
 from pagewalk.expressions.json5 import parse
+from pagewalk.formats.unpacking import inflate, without_guard
 from pagewalk.paging.walk import Ending
 from pagewalk.partitions.state import PartitionState, load
 from pagewalk.rows import files
@@ -27,7 +30,9 @@ MAX_FILE = 100 * 1024 * 1024
 MAX_NAME = 255
 
 
-def upload(backend: Backend, source_id: str, name: str, data: bytes, deadline: float | None = None) -> Report:
+def upload(
+    backend: Backend, source_id: str, name: str, data: bytes, deadline: float | None = None, content_type: str = ""
+) -> Report:
     """Raises Refused or DiskFull with the dataset as it was, or Conflict while another upload is being published."""
     stored = registry.get(backend.table, source_id)
     manifest = stored.source.manifest
@@ -35,8 +40,13 @@ def upload(backend: Backend, source_id: str, name: str, data: bytes, deadline: f
         raise Refused(f'{stored.source.name} reads an API. Only a manifest with "file": true takes uploads.')
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise Refused(f"A file's name must be 1 to {MAX_NAME} printable characters.")
+    format = formats.choose(manifest.format, content_type, name)
+
+    def read(data: bytes) -> Any:
+        return format.read_file(without_guard(inflate(data, MAX_FILE)))
+
     try:
-        found = find_records(manifest, parse(data, name, MAX_FILE, formats.of_file(name).read_file))
+        found = find_records(manifest, parse(data, name, MAX_FILE, read))
     except CallFailed as error:
         raise Refused(f"{name}: {error}".replace("The reply", "The file")) from None
 

@@ -95,5 +95,6 @@ function catalog(form, preview) {
 
 function uploadHint({ stored, storedMode }) {
   const where = storedMode === "file" ? h("a", { href: linkTo(stored.id, "runs") }, "under Runs") : "once it is saved";
-  return h("p.muted", "Upload JSON files ", where, ". Each adds its rows; the same name again replaces that file's.");
+  const effect = "Each adds its rows; the same name again replaces that file's.";
+  return h("p.muted", "Upload JSON or JSON Lines files, gzipped or not, ", where, ". ", effect);
 }
