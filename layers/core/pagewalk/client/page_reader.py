@@ -1,6 +1,6 @@
 """Reads one walk's replies as pages, and steps the walk past each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from pagewalk.expressions.spelling import read_flag
 from pagewalk.http.retry import Tries
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import objections, steps
+from pagewalk.paging.cursors import Cursor, cursor_of, only_what_is_read, value_of
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.seen import Seen, SeenPage
 from pagewalk.paging.signs import Signs
@@ -59,6 +60,7 @@ class PageReader:
             offset=position.offset,
             size=paging.size,
             cursor=None if link else position.cursor,
+            later=position != paging.first_position(),
             now=datetime.fromtimestamp(walk.query.started, UTC),
             since=None if walk.query.since is None else datetime.fromtimestamp(walk.query.since, UTC),
             zone=self.manifest.changes.timezone if self.manifest.changes else "UTC",
@@ -72,8 +74,9 @@ class PageReader:
         facts = PageFacts(
             reply=reply,
             total=_as_total(reply.read(paging.total_path)),
-            has_more=read_flag(reply.read(paging.has_more_path)),
-            cursor=self._cursor(reply),
+            has_more=self._has_more(reply),
+            page_count=_as_total(reply.read(paging.page_count_path)),
+            cursor=self._to_store(paging.cursor_in(reply), paging.mode, self.manifest.cursor_paths),
         )
         found, signs = self._find(reply, facts)
         items = found.items or []
@@ -106,7 +109,9 @@ class PageReader:
 
     def as_seen(self, page: Page, position: Position) -> SeenPage:
         """Once its records are mapped."""
-        has_next = page.facts.cursor is not None if page.facts.has_more is None else page.facts.has_more
+        facts = page.facts
+        leads_on = facts.cursor is not None or bool(self.manifest.paging.pages_after(position, facts.page_count))
+        has_next = leads_on if facts.has_more is None else facts.has_more
         return SeenPage(position, ids.digests(page.tally.keys, bool(self.manifest.id)), has_next)
 
     def fail(self, error: CallFailed) -> None:
@@ -177,12 +182,19 @@ class PageReader:
         else:
             walk.ending = Ending(reason=objection.reason, message=message)
 
-    def _cursor(self, reply: Reply) -> str | int | None:
+    def _has_more(self, reply: Reply) -> bool | None:
         paging = self.manifest.paging
-        cursor = paging.cursor_in(reply)
+        is_last = read_flag(reply.read(paging.is_last_path))
+        return read_flag(reply.read(paging.has_more_path)) if is_last is None else not is_last
+
+    def _to_store(self, cursor: Cursor | None, what: str, paths: Collection[str] = ()) -> Cursor | None:
+        """With its secrets sealed. `paths` are all that is read from it."""
+        if cursor is None:
+            return None
+        cursor = cursor_of(only_what_is_read(value_of(cursor, self._caller.redactor.seal), paths))
         if len(str(cursor)) > MAX_CURSOR:
-            raise CallFailed(f"The API gave a {paging.mode} of more than {MAX_CURSOR} characters.")
-        return self._caller.redactor.seal(cursor) if isinstance(cursor, str) else cursor
+            raise CallFailed(f"The API gave a {what} of more than {MAX_CURSOR} characters.")
+        return cursor
 
     def _warnings(self, page: Page) -> Iterator[str]:
         paging, walk, facts = self.manifest.paging, self.walk, page.facts
@@ -192,6 +204,8 @@ class PageReader:
             yield "The total at paging.totalPath does not count the whole list, so it was ignored."
         if paging.total_path and facts.total is None and walk.counted.pages == 1 and facts.length:
             yield f"The reply has no count at paging.totalPath ({paging.total_path})."
+        if paging.page_count_path and facts.page_count is None and walk.counted.pages == 1 and facts.length:
+            yield f"The reply has no count at paging.pageCountPath ({paging.page_count_path})."
         if paging.has_more_path and facts.has_more is None and facts.length:
             yield f"The reply has no true or false at paging.hasMorePath ({paging.has_more_path})."
         if page.reply.masked and b"(secret:" in canonical(page.found.items or []):

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from itertools import islice
+from typing import Any
 
 import orjson
 
@@ -43,3 +44,12 @@ def holds(stored: float, number: Decimal) -> bool:
     """Whether the binary number gives back every digit of the decimal one, as 0.1 does 0.10000000000000001."""
     digits = len("".join(map(str, number.as_tuple().digits)).strip("0"))
     return number in (Decimal(stored), Decimal(repr(stored)), Decimal(f"{stored:.{max(digits - 1, 0)}e}"))
+
+
+def exact(value: Any) -> Any:
+    """The value in a form that orjson can write: it takes neither a Decimal nor an integer beyond 64 bits."""
+    if type(value) is dict:
+        return {key: exact(member) for key, member in value.items()}
+    if type(value) is list:
+        return list(map(exact, value))
+    return orjson.Fragment(str(value)) if type(value) in (int, Decimal) else value

@@ -11,18 +11,25 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import orjson
+
 from pagewalk.errors import CallFailed
 from pagewalk.expressions import dates, paths
+from pagewalk.expressions.durations import duration
+from pagewalk.expressions.numbers import exact
 from pagewalk.problems import nearest, quoted
 
 POSITIONS = ("page", "offset", "size", "cursor")
 DAYS = {"dayBeforeYesterday": -2, "yesterday": -1, "today": 0, "tomorrow": 1, "dayAfterTomorrow": 2}
 MOVING = ("now", *DAYS)
-INSTANTS = ("offset.timestamp", *MOVING)
-NAMES = (*POSITIONS, "secret", "token", "item", *INSTANTS)
+WINDOW = ("window.start", "window.end")
+INSTANTS = ("offset.timestamp", *WINDOW, *MOVING)
+NAMES = (*POSITIONS, "secret", "token", "item", "offset.token", *INSTANTS)
 
 # Whatever has the look of a placeholder, known or not.
-CANDIDATE = re.compile(r"\$?\{(?P<name>offset\.timestamp|[A-Za-z_][\w-]*+)(?P<rest>[.\[:?][^{}]*+)?\}")
+_NAME = rf"offset\.(?:timestamp|token)|window\.(?:start|end)|(?:{'|'.join(MOVING)})(?=-)|[A-Za-z_][\w-]*+"
+CANDIDATE = re.compile(rf"\$?\{{(?P<name>{_NAME})(?P<rest>(?:[.\[:?]|[+-]\w)[^{{}}]*+)?\}}")
+_SHIFTED = re.compile(r"(?P<shift>[+-][^:?]*+)?(?P<format>.*)", re.DOTALL)
 
 _SECRET = re.compile(r":[\w.@/-]+")
 _JAVA_FORMAT = re.compile(r"""\?string[\[(](['"])(?P<format>.+)\1[\])]""")
@@ -36,10 +43,14 @@ class Values:
     page: int = 1
     offset: int = 0
     size: int = 0
-    cursor: str | int | None = field(default=None, repr=False)
+    cursor: Any = field(default=None, repr=False)
+    later: bool = False  # it is not the call that a list begins with, so `paging.next` applies
     now: datetime = dates.EPOCH
     since: datetime | None = None
     zone: str = "UTC"  # of `since`, in a pattern that names none
+    omits_since: bool = False
+    sync_token: Any = field(default=None, repr=False)
+    window: tuple[datetime, datetime] = (dates.EPOCH, dates.EPOCH)
     item: Any = None
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     token: str | None = field(default=None, repr=False)
@@ -50,10 +61,11 @@ class Fillable(str):
 
 
 class Placeholder(NamedTuple):
-    """`detail` is a secret's name, an item's path or an instant's format."""
+    """`detail` is a secret's name, a path into the item or the cursor, or an instant's format."""
 
     name: str
     detail: str = ""
+    shift: timedelta = timedelta()  # of an instant
 
 
 @lru_cache(maxsize=1024)
@@ -86,16 +98,38 @@ def unknown(template: str) -> Iterator[str]:
 
 
 def fill(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
-    """Raises CallFailed if a secret is not set or the item has nothing at a path."""
+    """Raises CallFailed if a secret is not set, or the item or the cursor has nothing at a path."""
     return "".join(part if isinstance(part, str) else escape(as_sent(_value(part, values))) for part in parse(template))
 
 
-def fill_json(body: Any, values: Values, name: str = "") -> Any:
+def split_outside_placeholders(text: str, separator: str) -> list[str]:
+    """`separator` is a pattern."""
+    masked = CANDIDATE.sub(lambda found: "{" * len(found[0]), text)
+    cuts = [edge for found in re.finditer(separator, masked) for edge in found.span()]
+    edges = [0, *cuts, len(text)]
+    return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def is_left_out(template: Any, values: Values, in_json: bool = False) -> bool:
+    """Whether a parameter, a header or a member stands for something that this call does not have."""
+    if isinstance(template, dict | list):
+        inner = template.values() if isinstance(template, dict) else template
+        return bool(inner) and all(is_left_out(each, values, in_json) for each in inner)
+    match parse(template) if isinstance(template, str) else ():
+        case (Placeholder("cursor", path),):
+            return values.cursor is None and (in_json or bool(path))  # some APIs start from an empty parameter
+        case (Placeholder("offset.token"),):
+            return values.sync_token is None
+    return values.omits_since and any(found.name == "offset.timestamp" for found in placeholders_in(template))
+
+
+def fill_json(body: Any, values: Values, in_json: bool = True, name: str = "") -> Any:
     """A placeholder that is a whole string keeps its value's type: "{page}" becomes a number."""
     if isinstance(body, dict):
-        return {fill(key, values): fill_json(value, values, key) for key, value in body.items()}
+        kept = ((key, value) for key, value in body.items() if not is_left_out(value, values, in_json))
+        return {fill(key, values): fill_json(value, values, in_json, key) for key, value in kept}
     if isinstance(body, list):
-        return [fill_json(value, values) for value in body]
+        return [fill_json(value, values, in_json) for value in body if not is_left_out(value, values, in_json)]
     if not isinstance(body, str):
         return body
     match parse(body):
@@ -138,7 +172,12 @@ def secret_names(value: Any) -> set[str]:
 
 def as_sent(value: Any) -> str:
     """Text as it is, and anything else as compact JSON."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return value if isinstance(value, str) else orjson.dumps(exact(value)).decode()
+
+
+def write_instant(moment: datetime, format: str, zone: str = "UTC") -> str | int:
+    text = dates.formatter(format, zone)(moment) if format else dates.iso_text(moment.replace(microsecond=0))
+    return int(text) if format.lower() in ("epoch", "epochmillis") else text
 
 
 def _recognise(found: re.Match[str]) -> Placeholder | None:
@@ -150,14 +189,21 @@ def _recognise(found: re.Match[str]) -> Placeholder | None:
     if not rest:
         return Placeholder(name)
     try:
-        if name == "item" and rest[0] in ".[":
+        if name in ("item", "cursor") and rest[0] in ".[":
             paths.compile_path("$" + rest)
             return Placeholder(name, "$" + rest)
-        if name in INSTANTS and rest[0] in ":?" and not rest[1:2].isspace():
-            return Placeholder(name, _format(rest))
+        if name in INSTANTS and rest[0] in ":?+-" and not rest[1:2].isspace():
+            return _instant(name, rest)
     except ValueError as error:
         raise ValueError(f"the placeholder {quoted(found[0])} cannot be read: {error}") from None
     return None
+
+
+def _instant(name: str, rest: str) -> Placeholder:
+    parts = _SHIFTED.match(rest)
+    assert parts
+    shift = duration(parts["shift"][1:]) if parts["shift"] else timedelta()
+    return Placeholder(name, _format(parts["format"]) if parts["format"] else "", -shift if rest[0] == "-" else shift)
 
 
 def _format(rest: str) -> str:
@@ -172,7 +218,7 @@ def _format(rest: str) -> str:
 
 
 def _value(placeholder: Placeholder, values: Values) -> Any:
-    name, detail = placeholder
+    name, detail, shift = placeholder
     if name == "secret":
         if detail not in values.secrets:
             raise CallFailed(f"The secret {detail} is not set.")
@@ -182,12 +228,17 @@ def _value(placeholder: Placeholder, values: Values) -> Any:
         if value is None:
             raise CallFailed(f"The item has no value for {{item{detail[1:]}}}.")
         return value
+    if name == "cursor" and detail and values.cursor is not None:
+        if not paths.exists(detail, values.cursor):
+            raise CallFailed(f"The cursor has nothing for {{cursor{detail[1:]}}}. Check it against paging.cursorPath.")
+        return paths.compile_path(detail)(values.cursor)
     if name in INSTANTS:
-        moment = _moment(name, values).astimezone(UTC)
-        zone = values.zone if name == "offset.timestamp" else "UTC"
-        text = dates.formatter(detail, zone)(moment) if detail else dates.iso_text(moment.replace(microsecond=0))
-        return int(text) if detail.lower() in ("epoch", "epochmillis") else text
-    value = getattr(values, name)
+        try:
+            moment = _moment(name, values).astimezone(UTC) + shift
+        except OverflowError:
+            raise CallFailed(f"{{{name}}} with its duration is off the calendar.") from None
+        return write_instant(moment, detail, values.zone if name == "offset.timestamp" else "UTC")
+    value = values.sync_token if name == "offset.token" else getattr(values, name)
     return "" if value is None else value
 
 
@@ -195,4 +246,6 @@ def _moment(name: str, values: Values) -> datetime:
     if name in DAYS:
         midnight = values.now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
         return midnight + timedelta(days=DAYS[name])
+    if name in WINDOW:
+        return values.window[WINDOW.index(name)]
     return values.now if name == "now" else values.since or dates.EPOCH

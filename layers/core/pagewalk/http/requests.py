@@ -11,7 +11,16 @@ from urllib.parse import parse_qsl, quote, urlencode
 from urllib3 import encode_multipart_formdata
 
 from pagewalk.errors import CallFailed
-from pagewalk.expressions.placeholders import Values, as_sent, fill, fill_json, fill_member, fill_quoted
+from pagewalk.expressions.placeholders import (
+    Values,
+    as_sent,
+    fill,
+    fill_json,
+    fill_member,
+    fill_quoted,
+    is_left_out,
+    split_outside_placeholders,
+)
 from pagewalk.http.wire import HttpRequest
 from pagewalk.settings.graphql import is_document, is_graphql, item_brings_mutation
 from pagewalk.settings.request import CONTROL, Request
@@ -26,13 +35,14 @@ def build(request: Request, values: Values, cursor_param: str | None = None) -> 
     """The request without its auth."""
     if values.item is not None and item_brings_mutation(request, values.item):
         raise CallFailed("The item holds a GraphQL mutation, and Pagewalk only reads.")
-    url = add_query(fill_url(request.url, values), _params(request, values))
+    url = add_query(fill_url(_without_left_out(request.url, values), values), _params(request, values))
     built = HttpRequest(request.method, url, {}, None, request.timeout, fill_proxy(request, values), request.verify_tls)
     built = with_headers(built, fill_each(request.headers, values))
     declared = fill(request.content_type or "", values) or _header(built, "content-type")
-    body = (
-        _fill_raw(request.body, values, declared) if isinstance(request.body, str) else fill_json(request.body, values)
-    )
+    if isinstance(request.body, str):
+        body = _fill_raw(request.body, values, declared)
+    else:
+        body = fill_json(request.body, values, in_json=request.body_type == "json")
     if cursor_param and values.cursor is not None:
         built, body = _with_cursor(built, body, is_graphql(request), cursor_param, values.cursor)
     if body is None:
@@ -49,7 +59,8 @@ def fill_url(template: str, values: Values) -> str:
 
 
 def fill_each(templates: Mapping[str, str], values: Values) -> dict[str, str]:
-    return {name: fill_member(name, template, values) for name, template in templates.items()}
+    kept = (name for name in templates if not is_left_out(templates[name], values))
+    return {name: fill_member(name, templates[name], values) for name in kept}
 
 
 def fill_proxy(request: Request, values: Values) -> str | None:
@@ -105,16 +116,24 @@ def _dot_segments(url: str) -> int:
     return sum(segment in (".", "..") for segment in url.partition("?")[0].split("/"))
 
 
+def _without_left_out(template: str, values: Values) -> str:
+    address, *rest = split_outside_placeholders(template, r"\?")
+    pairs = split_outside_placeholders("?".join(rest), "&")
+    kept = [pair for pair in pairs if not is_left_out(pair.partition("=")[2], values)]
+    return template if kept == pairs else address + "?" * bool(kept) + "&".join(kept)
+
+
 def _params(request: Request, values: Values) -> Pairs:
     pairs: Pairs = []
     for template, param in request.params.items():
-        if not param.enabled:
+        if not param.enabled or is_left_out(param.value, values):
             continue
         name = fill(template, values)
         if isinstance(param.value, str):
             pairs.append((name, fill_member(name, param.value, values)))
         else:
-            pairs += _spell_list(name, [fill_member(name, each, values) for each in param.value], request.list_format)
+            filled = [fill_member(name, each, values) for each in param.value if not is_left_out(each, values)]
+            pairs += _spell_list(name, filled, request.list_format)
     return pairs
 
 
@@ -138,12 +157,14 @@ def _fill_raw(template: str, values: Values, content_type: str | None) -> str:
 
 
 def _with_cursor(request: HttpRequest, body: Any, graphql: bool, name: str, cursor: Any) -> tuple[HttpRequest, Any]:
+    if name == "*":
+        return set_query(request, list(_form_pairs(cursor.items(), "repeat"))), body
     if graphql and isinstance(body, str):
         with suppress(ValueError):
             return request, as_sent(_with_variable(json.loads(body), name, cursor))
     elif graphql and body is not None:
         return request, _with_variable(body, name, cursor)
-    pairs = [(name, str(cursor))]
+    pairs = [(name, as_sent(cursor))]
     if graphql:  # the document is in the URL, or is the whole body: servers then take its variables from the URL
         pairs.append(("variables", as_sent(_with_variable(dict(query(request.url)), name, cursor)["variables"])))
     return set_query(request, pairs), body

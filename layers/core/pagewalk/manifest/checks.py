@@ -40,8 +40,7 @@ def _one_feed(manifest: Manifest) -> Iterator[Problem]:
 
 
 def _requests(manifest: Manifest) -> Iterator[tuple[str, Request]]:
-    if manifest.request:
-        yield "request", manifest.request
+    yield from manifest.api_requests().items()
     yield from manifest.auth.requests().items() if manifest.auth else ()
 
 
@@ -61,7 +60,7 @@ def _only_reads(manifest: Manifest) -> Iterator[Problem]:
 
 def _known_placeholders(manifest: Manifest) -> Iterator[Problem]:
     for path, value in manifest.templates():
-        if not path.endswith("request.body"):
+        if not path.endswith(("request.body", "next.body")):
             yield from (Problem(path, complaint) for text in _texts(path, value) for complaint in unknown(text))
 
 
@@ -70,7 +69,7 @@ def _texts(path: str, value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _texts(path, inner)
-    elif isinstance(value, str) and path.endswith("request.url") and "query=" in value:
+    elif isinstance(value, str) and path.endswith(("request.url", "next.url")) and "query=" in value:
         address, _, query = value.partition("?")
         yield address
         for pair in query.split("&"):
@@ -114,7 +113,12 @@ def _known_origins(manifest: Manifest) -> Iterator[Problem]:
 
 
 def _sends_position(manifest: Manifest) -> Iterator[Problem]:
-    yield from manifest.paging.problems(manifest.request) if manifest.request else ()
+    first, later = manifest.request, manifest.later_request
+    if first and later:
+        yield from manifest.paging.problems(later)
+        same_items = urls.host_placeholders(first.url) == urls.host_placeholders(later.url)
+        if not same_items or urls.origin_of_template(first.url) != urls.origin_of_template(later.url):
+            yield Problem("paging.next.url", "expected the origin of request.url, where credentials go, found another")
 
 
 def _fields(level: Manifest | Expand | None, prefix: str = "") -> Iterator[tuple[str, Field]]:

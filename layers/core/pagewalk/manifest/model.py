@@ -6,13 +6,23 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
-from pydantic import AfterValidator, BeforeValidator, SerializeAsAny, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from pagewalk.auth import AUTH_TYPES
 from pagewalk.auth.base import Auth
 from pagewalk.expressions import dates
+from pagewalk.expressions.placeholders import Placeholder, placeholders_in
 from pagewalk.formats import Encoding, FormatName
 from pagewalk.manifest.id_replace import IdReplace
+from pagewalk.paging.later_calls import later_request
 from pagewalk.paging.modes import EVERY_MODE, read_paging
 from pagewalk.paging.modes.base import Paging
 from pagewalk.paging.modes.none import NoPaging
@@ -264,6 +274,17 @@ class Manifest(Model):
         """The empty JSON Pointer, and the empty box on a form."""
         return "$" if given == "" else given
 
+    @field_validator("paging")
+    @classmethod
+    def _later_calls(cls, paging: Paging, info: ValidationInfo) -> Paging:
+        if paging.next and (request := info.data.get("request")):
+            try:
+                later_request(request, paging.next)
+            except ValidationError as error:
+                lines: Any = [{**each, "loc": ("next", *each["loc"])} for each in error.errors()]
+                raise ValidationError.from_exception_data("paging", lines) from None
+        return paging
+
     @cached_property
     def errors_at(self) -> str | None:
         """errorPath, or its default."""
@@ -286,15 +307,38 @@ class Manifest(Model):
         """The path of the list in this reply."""
         return self.records
 
+    @cached_property
+    def later_request(self) -> Request | None:
+        """From the second call on."""
+        return later_request(self.request, self.paging.next) if self.request and self.paging.next else self.request
+
+    def api_requests(self) -> dict[str, Request]:
+        """By their key's path."""
+        found = {"request": self.request, "paging.next": self.later_request if self.paging.next else None}
+        return {key: request for key, request in found.items() if request}
+
     def uses(self, name: str) -> bool:
-        return self.request is not None and self.request.uses(name)
+        return any(request.uses(name) for request in self.api_requests().values())
+
+    @cached_property
+    def cursor_paths(self) -> list[str]:
+        """What the requests read from the cursor."""
+        whole = self.paging.cursor_param or "cursorPath" not in self.paging.reads
+        return [] if whole else [found.detail or "$" for found in self.placeholders("cursor")]
+
+    def placeholders(self, *names: str) -> list[Placeholder]:
+        return [found for found in placeholders_in(list(self.templates())) if found.name in names]
 
     def templates(self) -> Iterator[tuple[str, Any]]:
         """Everything in the request and its auth that is filled in, by its key's path."""
         for key, part in (("request", self.request), ("auth", self.auth)):
             yield from ((f"{key}.{path}", value) for path, value in (part.templates() if part else ()))
+        for path, value in self.later_request.templates() if self.later_request and self.paging.next else ():
+            if path.partition(".")[0] in (self.paging.next or ()):
+                yield f"paging.next.{path}", value
 
     def named_values(self) -> Iterator[Named]:
         """Every text that it sends, with the name that it goes under."""
-        yield from in_request("request", self.request) if self.request else ()
+        for key, request in self.api_requests().items():
+            yield from in_request(key, request)
         yield from self.auth.named_values() if self.auth else ()

@@ -21,11 +21,14 @@ def declare(signs: Signs, page: PageFacts, walk: Walk, paging: Paging) -> None:
     """A flag or a total that the manifest names, and the reply has, silences the others of its kind."""
     if page.has_more is not None:
         signs.drop("flag", "cut")
-        signs.all.append(Sign("flag", paging.has_more_path or "", page.has_more))
+        signs.all.append(Sign("flag", paging.has_more_path or paging.is_last_path or "", page.has_more))
     if page.total is not None and not walk.totals.ignored:
         inexact = [sign for sign in signs.of("bound", "estimate") if sign.value == page.total]
         signs.drop(*COUNTS)
         signs.all += inexact or [Sign("total", paging.total_path or "", page.total)]
+    if page.page_count is not None:
+        signs.drop("pages")
+        signs.all.append(Sign("pages", paging.page_count_path or "", page.page_count))
 
 
 def says_all(signs: Signs, fetched: int) -> bool:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
+from pagewalk.paging.cursors import Cursor
 from pagewalk.paging.walk import Position
 
 PAGE = int.from_bytes(b"\xffpage\x00\x01\xff")
@@ -54,7 +55,7 @@ class Seen:
         self._repeats[digest] = self._repeats.get(digest, 1) + 1
         return self._repeats[digest]
 
-    def met_cursor(self, cursor: str | int) -> bool:
+    def met_cursor(self, cursor: Cursor) -> bool:
         """Notes the cursor, and says whether it had been met before."""
         return self.occurrence(xxh3_64_intdigest(b"\xff" + str(cursor).encode())) > 1  # no id's UTF-8 has this byte
 

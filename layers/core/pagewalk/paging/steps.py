@@ -105,6 +105,7 @@ def _recheck(walk: Walk, page: PageFacts, paging: Paging) -> None:
 
 def _count(walk: Walk, page: PageFacts) -> None:
     walk.counted.add(page)
+    walk.totals.page_count = page.page_count
     walk.this_run.fetched += page.length
     walk.last.reply = "records" if page.length else "blank" if page.blank else "empty"
     walk.last.fingerprint = page.fingerprint
@@ -141,7 +142,8 @@ def _after_repeat(walk: Walk, page: PageFacts, paging: Paging) -> Ending:
 
 
 def _ending(walk: Walk, page: PageFacts, paging: Paging) -> Ending | None:
-    return END if page.has_more is False else paging.ending(walk, page) or _stale(walk)
+    counted_out = page.has_more is None and paging.pages_after(walk.position, page.page_count) == 0
+    return END if page.has_more is False or counted_out else paging.ending(walk, page) or _stale(walk)
 
 
 def _stale(walk: Walk) -> Ending | None:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from pagewalk.paging.cursors import Cursor
 from pagewalk.paging.reply import Reply
 from pagewalk.stored import InParts, Part
 
@@ -36,7 +37,7 @@ class Position(BaseModel, frozen=True):
 
     page: int = 1
     offset: int = 0
-    cursor: str | int | None = None
+    cursor: Cursor | None = None
 
 
 class Ending(BaseModel, frozen=True):
@@ -78,7 +79,8 @@ class PageFacts:
     truncated: bool = False  # by maxRecords
     total: int | None = None
     has_more: bool | None = None
-    cursor: str | int | None = None
+    page_count: int | None = None
+    cursor: Cursor | None = None
     cursor_known: bool = False
     likeness: list[int] = field(default_factory=list)
     counted_on: bool = False  # a total says that more follows, so the walk cannot go on for ever
@@ -139,12 +141,13 @@ class LastPages(Part):
 
 @dataclass(slots=True)
 class Totals(Part):
-    """What the API has said at paging.totalPath."""
+    """What the API has said at paging.totalPath and paging.pageCountPath."""
 
     latest: Annotated[int | None, Field(alias="total")] = None
     highest: Annotated[int, Field(alias="highest_total")] = 0
     fell: Annotated[bool, Field(alias="total_fell")] = False
     ignored: Annotated[bool, Field(alias="totals_ignored")] = False  # they count something else
+    page_count: int | None = None
 
     @property
     def trusted(self) -> int | None:

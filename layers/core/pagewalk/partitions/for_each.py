@@ -6,7 +6,6 @@ from typing import Any
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset import read, versions
 from pagewalk.errors import NoParent
-from pagewalk.expressions.placeholders import placeholders_in
 from pagewalk.manifest.model import Expand, Manifest
 from pagewalk.rows.values import text_of
 from pagewalk.sources import registry
@@ -39,7 +38,7 @@ def _records(backend: Backend, parent: str) -> Iterator[dict[str, Any]]:
 
 def item_paths(manifest: Manifest) -> list[str]:
     """What the request and the fields read from the item."""
-    paths = [found.detail or "$" for found in placeholders_in(list(manifest.templates())) if found.name == "item"]
+    paths = [found.detail or "$" for found in manifest.placeholders("item")]
     levels: list[Manifest | Expand] = [manifest, *manifest.expands]
     for level in levels:
         read_by_rows = [*level.id, *(field.path for field in level.fields or ())]

@@ -18,6 +18,7 @@ from pagewalk.client.caller import Caller
 from pagewalk.client.page_reader import PageReader
 from pagewalk.errors import CallFailed, NoParent, Refused, TooLarge
 from pagewalk.expressions.dates import iso, iso_text
+from pagewalk.expressions.numbers import exact
 from pagewalk.http.retry import Tries, Wait
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging.reply import Reply
@@ -30,7 +31,7 @@ from pagewalk.preview.result import Finding, Page, Preview, ShownColumn
 from pagewalk.rows.columns import Column
 from pagewalk.rows.mapper import Mapper
 from pagewalk.rows.results import Cells, Row, Tally
-from pagewalk.rows.values import exact, text_of
+from pagewalk.rows.values import text_of
 from pagewalk.service import budgets, secrets
 from pagewalk.service.deadline import Deadline
 from pagewalk.sources import registry

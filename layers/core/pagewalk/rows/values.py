@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from pagewalk.expressions import dates
-from pagewalk.expressions.numbers import holds
+from pagewalk.expressions.numbers import exact, holds
 from pagewalk.manifest.model import Field, Manifest
 from pagewalk.rows.columns import EXACT_IN_DOUBLE, LONG_RANGE
 
@@ -99,15 +99,6 @@ def canonical(value: Any) -> bytes:
         return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
     except orjson.JSONEncodeError:
         return orjson.dumps(exact(value), option=orjson.OPT_SORT_KEYS)
-
-
-def exact(value: Any) -> Any:
-    """The value in a form that orjson can write: it takes neither a Decimal nor an integer beyond 64 bits."""
-    if type(value) is dict:
-        return {key: exact(member) for key, member in value.items()}
-    if type(value) is list:
-        return list(map(exact, value))
-    return orjson.Fragment(str(value)) if type(value) in (int, Decimal) else value
 
 
 def not_finite(value: Any) -> bool:

@@ -37,13 +37,13 @@ class InFlight:
         return len(self.calls) < self._width and not failed and (self._left > 0 or not self.calls)
 
     def has(self, walk: OpenWalk, position: Position) -> bool:
-        return any(call.walk is walk and call.position.page == position.page for call in self.calls)
+        return any(call.walk is walk and walk.is_same(call.position, position) for call in self.calls)
 
     def take(self) -> Call | None:
         """Waits for the earliest call. None if an earlier page has stopped its walk. Raises what stopped the call."""
         call = self.calls.popleft()
         self._waiter.await_any(call.reply)
-        if [call.position.page] != [position.page for position in call.walk.upcoming()[:1]]:
+        if not any(call.walk.is_same(call.position, position) for position in call.walk.upcoming()[:1]):
             return None
         with suppress(CallFailed):  # that is its answer
             self._note_left(call.reply.result().calls_left)

@@ -34,6 +34,10 @@ class OpenWalk:
             return [position] if (position := self.second_look.position) else []
         return [] if self.saved.walk.ending else self.reader.manifest.paging.upcoming(self.saved.walk)
 
+    def is_same(self, one: Position, other: Position) -> bool:
+        paging = self.reader.manifest.paging
+        return paging.place(one) == paging.place(other)
+
 
 class OpenWalks:
     def __init__(self, run: ActiveRun, caller: Caller, calls_left: Callable[[], int | None]) -> None:

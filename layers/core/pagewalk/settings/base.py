@@ -18,20 +18,19 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_camel
-from pydantic_core import CoreSchema, SchemaValidator, core_schema
+from pydantic_core import CoreSchema, core_schema
 
 from pagewalk.expressions import dates, paths
+from pagewalk.expressions.durations import duration
 from pagewalk.problems import kind_of, quoted, slip_for
 
 MAX_NAME = 100
-MAX_DURATION = timedelta(days=36_500)
 
 # A type that reads several forms says so, for the JSON Schema.
 SCALAR = {"type": ["string", "number", "boolean"]}
 _DURATION = {"type": "string", "pattern": "^[Pp].*[0-9][YMWDHSymwdhs]$"}
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_TIMEDELTA = SchemaValidator(core_schema.timedelta_schema())
 
 M = TypeVar("M", bound="Model")
 
@@ -143,20 +142,6 @@ def as_text(value: Any) -> Any:
 
 def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
-
-
-def duration(value: Any) -> timedelta:
-    if isinstance(value, timedelta):
-        return value
-    try:
-        if not isinstance(value, str) or not re.fullmatch(r"P.*\d[YMWDHS]", text := value.strip().upper()):
-            raise ValueError
-        length: timedelta = _TIMEDELTA.validate_python(text)
-    except ValueError:
-        raise ValueError(f"expected an ISO 8601 duration such as P7D or PT30M, found {quoted(value)}") from None
-    if length > MAX_DURATION:
-        raise ValueError(f"expected at most 100 years, found {quoted(value)}")
-    return length
 
 
 def _number(value: Any) -> Any:

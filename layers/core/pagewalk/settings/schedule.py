@@ -10,8 +10,9 @@ from pydantic import BeforeValidator, ValidationError, ValidationInfo, field_val
 from pagewalk.errors import Refused
 from pagewalk.expressions import dates, json5
 from pagewalk.expressions.date_patterns import zone_named
+from pagewalk.expressions.durations import MAX_DURATION, duration
 from pagewalk.problems import kind_of, nearest, problems_in, quoted
-from pagewalk.settings.base import MAX_DURATION, Model, Name, Zone, duration, from_user, read_as, read_inner
+from pagewalk.settings.base import Model, Name, Zone, from_user, read_as, read_inner
 
 _UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 _NAMED = {"hourly": "PT1H", "daily": "P1D", "weekly": "P7D"}

@@ -2,12 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Annotated, ClassVar
+from math import ceil
+from typing import Annotated, Any, ClassVar
 
 import pydantic
-from pydantic import BeforeValidator, field_validator
+from pydantic import BeforeValidator, ValidationInfo, field_validator
 
 from pagewalk.errors import Problem
+from pagewalk.paging.cursors import Cursor
+from pagewalk.paging.later_calls import Next
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.walk import END, Ending, PageFacts, Position, Walk, stalled
 from pagewalk.settings.base import Limit, Model, NotSwitch, PagingPath, Word, as_list
@@ -20,7 +23,7 @@ _STATUSES = BeforeValidator(as_list, json_schema_input_type=Status | list[Status
 class Paging(Model):
     numbered: ClassVar[bool] = False  # so rows can shift past a position
     chained: ClassVar[bool] = False
-    reads: ClassVar[tuple[str, ...]] = ()  # of cursorPath, cursorParam and nextPath
+    reads: ClassVar[tuple[str, ...]] = ()  # of cursorPath, cursorParam, first and nextPath
 
     mode: str
     start: Limit = pydantic.Field(default_factory=lambda: 1)  # a mode may differ, so the schema shows no default
@@ -36,13 +39,21 @@ class Paging(Model):
     cursor_path: PagingPath | None = None
     """Path of the next cursor, or header:NAME."""
     cursor_param: Word | None = None
-    """Send the cursor under this name: a GraphQL variable, or else a query parameter."""
+    """Send the cursor under this name: a GraphQL variable, or else a query parameter. * sends each of its members."""
+    first: Any = None
+    """The cursor of the first call."""
+    next: Next | None = None
+    """Keys of request that replace the first call's, from the second call on."""
     next_path: PagingPath | None = None
     """Path of the next page's URL or of a list of {rel, href} links. By default, the Link header."""
     total_path: PagingPath | None = None
     """Path of the number of records in all, or header:NAME."""
     has_more_path: PagingPath | None = None
     """Path of a boolean that says whether to go on, or header:NAME."""
+    is_last_path: PagingPath | None = None
+    """Path of a boolean that is true on the last page, or header:NAME."""
+    page_count_path: PagingPath | None = None
+    """Path of the number of pages, or header:NAME."""
     end_status: Annotated[tuple[Status, ...], _STATUSES] = ()
     """Statuses that mean past the last page."""
     trust_short_page: bool = False
@@ -54,17 +65,17 @@ class Paging(Model):
     resume: bool = False
     """The next run continues a walk that a budget, maxPages, a cancel or a passing failure stopped."""
     concurrency: Limit = 1
-    """Calls in flight at once, up to 32: in page mode with a total, and across forEach items."""
+    """Calls in flight at once, up to 32: where a count says which pages follow, and across windows and items."""
 
     def first_position(self) -> Position:
         return Position()
 
-    def cursor_in(self, reply: Reply) -> str | int | None:
+    def cursor_in(self, reply: Reply) -> Cursor | None:
         """Where the reply says that the next page is, for the next call's {cursor}. May raise CallFailed."""
         return None
 
-    def link(self, position: Position) -> str | None:
-        """An address to call in place of the request's. It must be at the same origin."""
+    def link(self, position: Position) -> Cursor | None:
+        """An address to call in place of the request's, or a link with an href. It must be at the same origin."""
         return None
 
     @abstractmethod
@@ -77,6 +88,15 @@ class Paging(Model):
     def upcoming(self, walk: Walk) -> list[Position]:
         """The next positions that are sure to be needed, as many as may be in flight."""
         return [walk.position]
+
+    def place(self, position: Position) -> int:
+        """What tells a walk's positions apart, for calls that were made ahead of it."""
+        return position.page
+
+    def pages_after(self, position: Position, count: int | None) -> int | None:
+        """By the API's count of pages. A count that leaves out this very page counts something else."""
+        number = position.page + (self.first_position().page == 0)
+        return count - number if count is not None and count >= number else None
 
     def problems(self, request: Request) -> Iterable[Problem]:
         """Why these settings cannot page through this request."""
@@ -94,6 +114,13 @@ class Paging(Model):
 
     def may_have_shifted(self, walk: Walk) -> bool:
         return self.numbered and walk.this_run.spanned
+
+    @field_validator("is_last_path")
+    @classmethod
+    def _one_flag(cls, path: str, info: ValidationInfo) -> str:
+        if info.data.get("has_more_path"):
+            raise ValueError("expected either hasMorePath or isLastPath, found both")
+        return path
 
     @field_validator("concurrency")
     @classmethod
@@ -120,10 +147,25 @@ class Numbered(Paging):
         if not page.length:
             return END
         short = self.is_short(walk)
+        if self.pages_after(walk.position, page.page_count):
+            return None
         if walk.totals.trusted is None:
             return END if short and self.trust_short_page else None
         # The "total" of a full first page may only count that page.
         return END if walk.counted.fetched >= walk.totals.trusted and (short or walk.counted.pages > 1) else None
+
+    def upcoming(self, walk: Walk) -> list[Position]:
+        here, total, length = walk.position, walk.totals.trusted, walk.counted.longest
+        if not length or walk.this_run.resumed:
+            return [here]
+        if total is None:
+            pages = (self.pages_after(here, walk.totals.page_count) or 0) + 1
+        else:
+            pages = ceil((total - walk.counted.fetched) / length)
+        for limit in filter(None, (self.max_records, self.result_cap)):
+            pages = min(pages, ceil((limit - walk.counted.fetched) / length))
+        pages = min(pages, self.concurrency, self.max_pages - walk.this_run.pages if self.max_pages else pages)
+        return [Position(page=here.page + n, offset=here.offset + n * length) for n in range(max(pages, 1))]
 
     def problems(self, request: Request) -> Iterator[Problem]:
         if not request.uses(self.counts):

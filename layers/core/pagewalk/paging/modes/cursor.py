@@ -2,8 +2,11 @@ from collections.abc import Iterator
 from typing import Literal
 
 from pagewalk.errors import CallFailed, Problem
+from pagewalk.paging.cursors import Cursor, cursor_of, is_nothing
 from pagewalk.paging.modes.base import Chained, not_sent
 from pagewalk.paging.reply import Reply
+from pagewalk.paging.walk import Position
+from pagewalk.problems import kind_of
 from pagewalk.settings.request import Request
 
 
@@ -11,18 +14,25 @@ class CursorPaging(Chained):
     """Sends the last reply's cursor as {cursor}, or under cursorParam."""
 
     mode: Literal["cursor"] = "cursor"
-    reads = ("cursorPath", "cursorParam")
+    reads = ("cursorPath", "cursorParam", "first")
 
-    def cursor_in(self, reply: Reply) -> str | int | None:
+    def first_position(self) -> Position:
+        return Position(cursor=None if self.first is None else cursor_of(self.first))
+
+    def cursor_in(self, reply: Reply) -> Cursor | None:
         found = reply.read(self.cursor_path)
-        if found is None or found is False or found == "":
+        if is_nothing(found):
             return None
-        if isinstance(found, bool | dict | list):
-            raise CallFailed(f"paging.cursorPath leads to {type(found).__name__} where a text or a number belongs.")
-        return found if isinstance(found, int) else str(found)
+        if found is True:
+            raise CallFailed("paging.cursorPath leads to true where a cursor belongs. For a flag, set hasMorePath.")
+        if self.cursor_param == "*" and not isinstance(found, dict):
+            raise CallFailed(f"paging.cursorPath leads to {kind_of(found)}, and a cursorParam of * needs an object.")
+        return cursor_of(found)
 
     def problems(self, request: Request) -> Iterator[Problem]:
         if not (request.uses("cursor") or self.cursor_param):
             yield not_sent("{cursor} in the request, or paging.cursorParam")
         if not self.cursor_path:
             yield Problem("paging.cursorPath", "cursor mode needs the path of the next cursor, which was not found")
+        if self.cursor_param == "*" and not isinstance(self.first, dict | None):
+            yield Problem("paging.first", f"expected an object for a cursorParam of *, found {kind_of(self.first)}")

@@ -4,10 +4,13 @@ import link_header  # type: ignore[import-untyped]
 
 from pagewalk.errors import CallFailed
 from pagewalk.expressions.paths import header_name
+from pagewalk.paging.cursors import Cursor, cursor_of
 from pagewalk.paging.modes.base import Chained
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.walk import Position
 from pagewalk.settings.urls import resolve
+
+HOW_TO_CALL = ("method", "headers", "body", "merge")  # as STAC defines them
 
 
 class LinkPaging(Chained):
@@ -16,20 +19,25 @@ class LinkPaging(Chained):
     mode: Literal["link"] = "link"
     reads = ("nextPath",)
 
-    def cursor_in(self, reply: Reply) -> str | None:
+    def cursor_in(self, reply: Reply) -> Cursor | None:
         return next_link(reply, self.next_path)
 
-    def link(self, position: Position) -> str | None:
-        return None if position.cursor is None else str(position.cursor)
+    def link(self, position: Position) -> Cursor | None:
+        return position.cursor
 
 
-def next_link(reply: Reply, next_path: str | None) -> str | None:
-    """The absolute address of the following page. Raises CallFailed if what is there cannot be read as a link."""
+def next_link(reply: Reply, next_path: str | None) -> Cursor | None:
+    """The absolute address of the following page or, if its link says how to call it, that link.
+
+    Raises CallFailed if what is there cannot be read as a link.
+    """
     name = header_name(next_path) if next_path else "link"
     found: Any = _header_links(reply.headers.get("link", "")) if name == "link" else reply.read(next_path)
     if isinstance(found, list):
         found = _marked_next(found)
+    how = {}
     if isinstance(found, dict) and (not found or "href" in found):
+        how = {key: found[key] for key in HOW_TO_CALL if found.get(key) is not None and name != "link"}
         found = found.get("href")
     if found is None or found is False:
         return None
@@ -38,7 +46,10 @@ def next_link(reply: Reply, next_path: str | None) -> str | None:
             f"paging.nextPath ({next_path}) leads to neither an address nor a list of links with rel and href. "
             "If it is a page number or a token, use cursor mode."
         )
-    return resolve(reply.url, found) if found.strip() else None
+    if not found.strip():
+        return None
+    address = resolve(reply.url, found)
+    return cursor_of({"href": address, **how} if how else address)
 
 
 def _header_links(header: str) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ import pydantic
 
 from pagewalk.errors import Problem
 from pagewalk.paging.modes.base import Numbered
-from pagewalk.paging.walk import Position
+from pagewalk.paging.walk import Position, Walk
 from pagewalk.settings.base import Limit
 from pagewalk.settings.request import Request
 
@@ -19,6 +19,14 @@ class OffsetPaging(Numbered):
 
     def first_position(self) -> Position:
         return Position(offset=self.start)
+
+    def upcoming(self, walk: Walk) -> list[Position]:
+        """After a short page, each offset waits for the page before it."""
+        is_even = walk.counted.fetched == walk.counted.pages * walk.counted.longest
+        return super().upcoming(walk) if is_even else [walk.position]
+
+    def place(self, position: Position) -> int:
+        return position.offset
 
     def problems(self, request: Request) -> Iterator[Problem]:
         yield from super().problems(request)
