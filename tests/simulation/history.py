@@ -24,7 +24,7 @@ from pagewalk.service import runs, saving
 from pagewalk.sources import state
 from pagewalk.sources.loading import read_source
 from tests.simulation.cloud import SETTINGS, WRITES, Cloud, Session, error
-from tests.simulation.provider import KEY, SECRET, SIZE, Provider
+from tests.simulation.provider import KEY, RESULT_CAP, SECRET, SIZE, Provider
 from tests.simulation.turns import Turns
 from tests.support.api import Answer
 from tests.support.engine import ManualClock, Scripted
@@ -79,9 +79,7 @@ class History:
         }
         if mode != "link":
             manifest["request"]["params"][mode] = f"{{{mode}}}"
-        if pick([True, False, False]):
-            manifest["request"]["params"]["since"] = "{offset.timestamp}"
-            manifest["changes"] = {"path": "at", "fullEvery": "PT10H"}
+        self.choose_what_to_ask_for(manifest)
         oauth = {"type": "oauth2", "grantType": "refresh_token", "tokenUrl": "https://api.test/token", "clientId": "c"}
         manifest["auth"], secret = pick([
             ({"type": "apiKey", "name": "key", "value": "{secret:api}", "in": "query"}, KEY),
@@ -98,6 +96,26 @@ class History:
             "destinations": [{"type": "turing", "url": "https://turing.test", "key": "{secret:turing}"}]
             * self.delivers,
         }
+
+    def choose_what_to_ask_for(self, manifest):
+        style = self.random.choice(["all", "all", "all", "since", "windows", "windows since", "token"])
+        params, paging = manifest["request"]["params"], manifest["paging"]
+        if "since" in style:
+            manifest["changes"] = {"path": "at", "fullEvery": "PT10H"}
+        if style == "since":
+            params["since"] = "{offset.timestamp}"
+        elif style == "token":  # where no row can slip between pages, the feed alone must keep the dataset right
+            params["sync"] = "{offset.token}"
+            manifest["changes"] = {
+                "tokenPath": "syncToken",
+                "fullEvery": "PT10H" if paging["mode"] in ("page", "offset") else None,
+            }
+            manifest["deleted"] = {"path": "gone"}
+        elif "windows" in style:
+            params |= {"from": "{window.start}", "to": "{window.end}"}
+            paging |= {"resultCap": RESULT_CAP, "resume": False}
+            manifest["windows"] = {"from": self.provider.first_day, "step": "P200D"}
+        self.tally["windows"], self.tally["tokens"] = "windows" in style, style == "token"
 
     def play(self):
         """Returns the promises that were broken."""

@@ -11,16 +11,20 @@ from tests.support.api import Answer
 SECRET = "SECRET"  # in every key and token, in every encoding
 KEY = f"key/{SECRET}+1"
 SIZE = 8
+RESULT_CAP = 12  # of a window
+DAY = 86400
 FAULTS = ["429", "long 429", "503", "403", "dropped", "cut", "error", "blank", "empty", "short", "no next", "expire"]
 
 
 class Trail:
     """What one walk has been served: for each position that it asked for, each reply's ids and whether it led on."""
 
-    def __init__(self, rows):
+    def __init__(self, rows, change, span):
+        self.change, self.span = change, span  # the last change when it began, and what its windows must cover
         self.rows_at_start = {row["id"] for row in rows}
         self.readings = defaultdict(list)
         self.ranks = {}  # of each row, as it was first served
+        self.windows = set()  # those whose end it was shown
 
     def note(self, position, served, leads_on):
         self.readings[position].append(([row["id"] for row in served], leads_on))
@@ -37,10 +41,18 @@ class Trail:
         served = any(all(row["id"] in ids for ids, _ in readings) for readings in pages)
         if row["id"] not in self.rows_at_start or served or not ended:
             return 0
+        if self.windows:  # no window has a second look
+            return int(self.covers_the_range())
         ahead = [other for other, rank in self.ranks.items() if rank < row["rank"] and other != row["id"]]
         before = max(ahead, key=self.ranks.get, default=None)
         twice = (ids for readings in pages for ids, leads_on in readings if readings.count((ids, leads_on)) > 1)
         return 1 + any(ids[-1:] == [before] for ids in twice)
+
+    def covers_the_range(self):
+        reached, wanted = self.span
+        for start, end in sorted(self.windows):
+            reached = max(reached, end) if start <= reached else reached
+        return reached >= wanted
 
 
 class Provider:
@@ -55,18 +67,26 @@ class Provider:
         self.edits_go_to = random.choice([None, "front", "back"])  # as in a list that is sorted by the time of change
         self.tokens = {}
         self.refresh_tokens = [f"refresh-{SECRET}-0"]
-        self.cursor_age = 0
+        self.cursor_age = 0  # and that of sync tokens
+        self.change, self.changed = 0, {}  # a count, and by id the change that last touched each row
+        self.tombstones = {name: [] for name in lists}
+        self.first_day = iso(clock.now() - 20 * DAY)
         for name in lists:
             for _ in range(random.randint(3, 40 // len(lists))):
-                self.add(name)
+                self.add(name, age=random.random() ** 2 * 20 * DAY)
 
     def rows(self):
         return {row["id"]: row for rows in self.lists.values() for row in rows}
 
-    def add(self, name):
+    def add(self, name, age=0):
         self.next_id += 1
-        row = {"id": self.next_id, "title": "new", "rank": self.random.random(), "at": iso(self.clock.now())}
+        row = {"id": self.next_id, "title": "new", "rank": self.random.random(), "at": iso(self.clock.now() - age)}
+        self.touch(row)
         self.lists[name] = sorted([*self.lists[name], row], key=lambda row: row["rank"])
+
+    def touch(self, row):
+        self.change += 1
+        self.changed[row["id"]] = self.change
 
     def churn(self):
         name = self.random.choice(list(self.lists))
@@ -80,8 +100,11 @@ class Provider:
                 self.edits_go_to
             ]
             rows.sort(key=lambda row: row["rank"])
+            self.touch(row)
         elif len(rows) > 1:
-            rows.remove(self.random.choice(rows))
+            rows.remove(row := self.random.choice(rows))
+            self.tombstones[name].append({"id": row["id"], "rank": row["rank"], "gone": True})
+            self.touch(row)
 
     def may_be_removed(self, row_id):
         """Gone, or denied twice: by two walks, or by a walk and a second look."""
@@ -131,6 +154,14 @@ class Provider:
     def page(self, call, fault):
         name, query = call.path.strip("/"), call.query
         rows = [row for row in self.lists[name] if row["at"] >= query.get("since", "")]
+        if window := "from" in query and (query["from"], query["to"]):
+            rows = [row for row in rows if window[0] <= row["at"] < window[1]]
+        if "sync" in query:
+            age, change, key = query["sync"].split(" ")
+            if int(age) != self.cursor_age or key != query.get("key", ""):
+                return Answer({"error": "sync token expired"}, 410)
+            rows = [row for row in rows + self.tombstones[name] if self.changed[row["id"]] > int(change)]
+            rows.sort(key=lambda row: row["rank"])
         if cursor := query.get("cursor"):
             age, rank = json.loads(cursor)
             if age != self.cursor_age:
@@ -139,18 +170,21 @@ class Provider:
         else:
             start = int(query.get("offset") or (int(query.get("page", 1)) - 1) * self.cap)
         size = 3 if fault == "short" and self.mode != "page" else self.cap
-        served = [] if fault in ("blank", "empty") else rows[start : start + size]
+        served = [] if fault in ("blank", "empty") else rows[: RESULT_CAP if window else None][start : start + size]
         has_next = bool(served) and start + len(served) < len(rows) and fault != "no next"
         leads_on = has_next if self.mode in ("cursor", "link") else len(served) == self.cap < len(rows) - start
-        trail = self.trails.setdefault((name, query["walk"]), Trail(rows))
-        trail.note(cursor or start, served, leads_on)
+        span = self.first_day, iso(int(query["walk"]) / 1000)
+        new_trail = Trail(self.lists[name] if window else rows, self.change, span)
+        trail = self.trails.setdefault((name, query["walk"], query.get("sync")), new_trail)
+        trail.note((window, cursor or start), served, leads_on)
+        trail.windows |= {window} if window and not leads_on else set()
         if fault == "blank":
             return Answer(b"", 204)
         reply = {"results": served, "total": len(rows)}
+        if start + len(served) >= len(rows):
+            reply["syncToken"] = f"{self.cursor_age} {trail.change} {query.get('key', '')}"
         if has_next:
             reply["next"] = json.dumps([self.cursor_age, served[-1]["rank"]])
-            echoed = "".join(
-                f"&{name}={quote(query[name], safe='')}" for name in ("key", "since", "walk") if name in query
-            )
+            echoed = "".join(f"&{name}={quote(query[name], safe='')}" for name in query if name != "cursor")
             reply["link"] = f"?cursor={quote(reply['next'])}{echoed}"
         return reply

@@ -56,6 +56,9 @@ def progress() -> Iterator[Watch]:
         def watch(report: Json) -> None:
             going = f"{count(report['fetched'], 'record')}, {count(report['calls'], 'call')}"
             text = cell(f"{going}. {report['message']}" if report["message"] else going)
-            bar.update(task, description=text, completed=report["fetched"], total=report["total"] or None)
+            if (share := report.get("progress")) is None:
+                bar.update(task, description=text, completed=report["fetched"], total=report["total"] or None)
+            else:
+                bar.update(task, description=f"{int(share * 100)}% of the range, {text}", completed=share, total=1)
 
         yield watch

@@ -11,10 +11,13 @@ from pagewalk.client.caller import Caller
 from pagewalk.errors import CallFailed
 from pagewalk.expressions.placeholders import Values
 from pagewalk.expressions.spelling import read_flag
+from pagewalk.expressions.time_units import moment_of
 from pagewalk.http.retry import Tries
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import objections, steps
 from pagewalk.paging.cursors import Cursor, cursor_of, only_what_is_read, value_of
+from pagewalk.paging.date_range import Window
+from pagewalk.paging.newest_first import CAUGHT_UP, UNORDERED, is_past_offset
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.seen import Seen, SeenPage
 from pagewalk.paging.signs import Signs
@@ -54,7 +57,7 @@ class PageReader:
     def fetch(self, position: Position, admit: Callable[[], None], tries: Tries) -> Reply:
         """Changes nothing in the reader, so several may be in flight."""
         paging, walk = self.manifest.paging, self.walk
-        link = paging.link(position)
+        link, changes, window = paging.link(position), self.manifest.changes, walk.query.window or Window(0, 0)
         values = Values(
             page=position.page,
             offset=position.offset,
@@ -63,7 +66,10 @@ class PageReader:
             later=position != paging.first_position(),
             now=datetime.fromtimestamp(walk.query.started, UTC),
             since=None if walk.query.since is None else datetime.fromtimestamp(walk.query.since, UTC),
-            zone=self.manifest.changes.timezone if self.manifest.changes else "UTC",
+            zone=changes.timezone if changes else "UTC",
+            omits_since=bool(changes and changes.initial == "omit" and walk.query.full),
+            sync_token=walk.query.token,
+            window=(moment_of(window.start), moment_of(window.end)),
             item=self.scope.item,
         )
         return self._caller.fetch(values, link, admit, tries)
@@ -77,6 +83,7 @@ class PageReader:
             has_more=self._has_more(reply),
             page_count=_as_total(reply.read(paging.page_count_path)),
             cursor=self._to_store(paging.cursor_in(reply), paging.mode, self.manifest.cursor_paths),
+            token=self._token(reply),
         )
         found, signs = self._find(reply, facts)
         items = found.items or []
@@ -103,6 +110,7 @@ class PageReader:
         walk.evidence = objections.weigh(page.signs, walk, paging)
         if page.reply.status == 202 and not paging.trust_end:  # it has a list, which may not be finished
             walk.evidence = walk.evidence.model_copy(update={"troubled": True})
+        self._follow_changes(page)
         self._confirm_end()
         tally.warn(*self._warnings(page))
         tally.warnings = list(map(self._caller.redactor.text, tally.warnings))
@@ -125,7 +133,11 @@ class PageReader:
         elif cap and cap.reason == "result_cap" and error.status in steps.PAST_THE_END:
             walk.ending = Ending(reason="result_cap", message=self._caller.redactor.text(f"{cap.message} {error}"))
         else:
-            walk.ending = Ending(reason="call_failed", message=str(error), passing=error.passing)
+            refused_token = (
+                walk.query.token is not None and not walk.counted.pages and error.status in steps.PAST_THE_END
+            )
+            advice = " If the sync token has expired, run with --full." if refused_token else ""
+            walk.ending = Ending(reason="call_failed", message=f"{error}{advice}", passing=error.passing)
 
     def _is_full_of_twins(self, items: list[Any]) -> bool:
         """With no id, identical records may well fill one page after another in the middle of a list."""
@@ -162,7 +174,7 @@ class PageReader:
         facts.idless, facts.usable, facts.duplicates = tally.idless, tally.usable, tally.duplicates
         facts.items, facts.duplicate_items = tally.items, tally.duplicate_items
         facts.cut_short, facts.likeness = tally.cut_short, tally.likeness
-        facts.newest = tally.newest.timestamp() if tally.newest else None
+        facts.newest = max(tally.times, default=None)
         facts.cursor_known = facts.cursor is not None and self.seen.met_cursor(facts.cursor)
         walk.names = list(page.found.names)
         if facts.length:
@@ -181,6 +193,23 @@ class PageReader:
             self.warning = message
         else:
             walk.ending = Ending(reason=objection.reason, message=message)
+
+    def _follow_changes(self, page: Page) -> None:
+        walk, changes = self.walk, self.manifest.changes
+        if page.facts.token is not None:
+            walk.next_token = page.facts.token
+        if (
+            changes
+            and changes.newest_first
+            and is_past_offset(walk, page.tally.times, changes.lookback.total_seconds())
+        ):
+            steps.end_early(walk, self.manifest.paging, CAUGHT_UP)
+
+    def _token(self, reply: Reply) -> Cursor | None:
+        manifest = self.manifest
+        if not (path := manifest.changes and manifest.changes.token_path):
+            return None
+        return self._to_store(manifest.paging.token_in(reply, path, manifest.uses("offset.token")), "sync token")
 
     def _has_more(self, reply: Reply) -> bool | None:
         paging = self.manifest.paging
@@ -208,6 +237,11 @@ class PageReader:
             yield f"The reply has no count at paging.pageCountPath ({paging.page_count_path})."
         if paging.has_more_path and facts.has_more is None and facts.length:
             yield f"The reply has no true or false at paging.hasMorePath ({paging.has_more_path})."
+        if walk.last.unordered:
+            yield UNORDERED
+        path = self.manifest.changes and self.manifest.changes.token_path
+        if path and walk.ending and walk.ending.reason == "end" and walk.next_token is None and walk.query.full:
+            yield f"No reply had a token at changes.tokenPath ({path}), so the next walk is a full one too."
         if page.reply.masked and b"(secret:" in canonical(page.found.items or []):
             yield "The API echoed a secret in its records, which hold (secret:NAME) in its place."
 

@@ -60,6 +60,8 @@ class Comparison:
         lists = {"key": "VARCHAR[]", "id": "VARCHAR[]", "whole": "BOOLEAN[]", "hash": "UBIGINT[]"}
         types = {"page": "BIGINT", "item": "VARCHAR", "again": "BOOLEAN", **lists}
         seen = f"{run:d}, {now!r}"
+        if staging.staged.repeats_windows:
+            self._note_halved(staging)
         self._db.execute(f"""
             CREATE TABLE fresh AS SELECT page, item, again, {", ".join(f"unnest({name}) AS {name}" for name in lists)}
                 FROM {sql.json_lines(staging.marks.files(), types, staging.staged.longest)};
@@ -70,7 +72,8 @@ class Comparison:
                 SELECT key, max(page) FILTER (whole) AS page FROM fresh GROUP BY key HAVING min(page) < max(page);
             INSERT INTO shared SELECT any_value(item), count(DISTINCT content) - 1 FROM (
                 SELECT key, any_value(item) AS item, bit_xor(hash(id, hash)) AS content
-                FROM fresh SEMI JOIN twice USING (key) WHERE hash IS NOT NULL AND again IS NOT true GROUP BY key, page
+                FROM fresh SEMI JOIN twice USING (key) ANTI JOIN read_again USING (page)
+                WHERE hash IS NOT NULL GROUP BY key, page
             ) GROUP BY key;
             DELETE FROM fresh USING twice WHERE fresh.key = twice.key AND fresh.page < twice.page;
             DELETE FROM fresh USING (
@@ -98,6 +101,14 @@ class Comparison:
                 GROUP BY others.id, key;
             DROP TABLE fresh;
             DROP TABLE had;
+        """)
+
+    def _note_halved(self, staging: Staging) -> None:
+        types = {"page": "BIGINT", "item": "VARCHAR", "window": "VARCHAR", "halved": "BOOLEAN"}
+        self._db.execute(f"""
+            WITH marks AS MATERIALIZED (FROM {sql.json_lines(staging.marks.files(), types, staging.staged.longest)})
+            INSERT INTO read_again SELECT DISTINCT page FROM marks
+            SEMI JOIN (FROM marks WHERE halved) AS halved USING (item, "window") WHERE page IS NOT NULL
         """)
 
     def share_ids_with(self, resumed: Sequence[Cutoff]) -> None:

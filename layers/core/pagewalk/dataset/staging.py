@@ -27,6 +27,7 @@ class Staged(BaseModel):
     rows: int = 0
     size: int = 0
     longest: int = 0
+    repeats_windows: bool = False
 
     def width(self, base: Version | None) -> int:
         """About how many bytes a row takes in memory."""
@@ -70,13 +71,18 @@ class Staging:
         self.marks = Series(scratch, f"{folder}marks/", fence, staged.mark_files)
         self.values = Series(scratch, f"{folder}values/", fence, staged.value_files)
 
-    def add(self, rows: Iterable[Entry], item: str, again: bool = False) -> None:
+    def add(self, rows: Iterable[Entry], item: str, again: bool = False, window: str | None = None) -> None:
         """`again` is for records that may have been fetched before on purpose, and so are no duplicates."""
         self.staged.pages += 1
-        for lines in encode(rows, item, self.staged.pages, self.staged, again):
+        for lines in encode(rows, item, self.staged.pages, self.staged, again, window):
             limits.check_rows(self.staged.rows)
             self.marks.append(lines.marks)
             self.values.append(lines.values)
+
+    def will_come_again(self, item: str, window: str) -> None:
+        """The window is halved. Its rows stay, and those that replace them are no duplicates."""
+        self.staged.repeats_windows = True
+        self.marks.append(dumps({"item": item, "window": window, "halved": True}, option=OPT_APPEND_NEWLINE))
 
     def flush(self) -> None:
         self.staged.mark_files, self.staged.value_files = self.marks.flush(), self.values.flush()
@@ -87,7 +93,9 @@ class Lines(NamedTuple):
     values: bytes
 
 
-def encode(rows: Iterable[Entry], item: str, page: int, staged: Staged, again: bool = False) -> Iterator[Lines]:
+def encode(
+    rows: Iterable[Entry], item: str, page: int, staged: Staged, again: bool = False, window: str | None = None
+) -> Iterator[Lines]:
     """One slice's rows as staged lines, a few megabytes at a time, counted into `staged`."""
     pending = iter(rows)
     while True:
@@ -95,7 +103,8 @@ def encode(rows: Iterable[Entry], item: str, page: int, staged: Staged, again: b
         if not marks:
             return
         keys, ids, whole, hashes = zip(*marks, strict=True)
-        mark = {"page": page, "item": item, "again": again, "key": keys, "id": ids, "whole": whole, "hash": hashes}
+        mark: dict[str, object] = {"page": page, "item": item, "again": again, "window": window}
+        mark |= {"key": keys, "id": ids, "whole": whole, "hash": hashes}
         encoded = Lines(dumps(mark, option=OPT_APPEND_NEWLINE), b"".join(lines))
         staged.rows += len(marks)
         staged.size += len(encoded.values)

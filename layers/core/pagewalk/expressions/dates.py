@@ -47,10 +47,15 @@ def formatter(format: str, timezone: str = "UTC") -> Callable[[datetime], str]:
         return lambda moment: str((moment - EPOCH) // unit)
     pattern = DatePattern(format)
     zone = UTC if pattern.has_zone else zone_named(timezone)
-    return lambda moment: pattern.write(_wall_time(moment, zone))
+    return lambda moment: pattern.write(wall_time(moment, zone))
 
 
-def _wall_time(moment: datetime, zone: tzinfo) -> datetime:
+def names_a_zone(format: str) -> bool:
+    """Whether what the format writes means the same in every zone. No format is ISO 8601."""
+    return not format or format.lower() in _UNITS or DatePattern(format).has_zone
+
+
+def wall_time(moment: datetime, zone: tzinfo) -> datetime:
     """A time that the clock shows twice, as summer time ends, is set back so that neither reading of it is too late."""
     try:
         local = moment.astimezone(zone)

@@ -7,8 +7,9 @@ from typing import Any
 
 from pagewalk.errors import CallFailed, Problem
 from pagewalk.expressions.paths import steps_of
-from pagewalk.expressions.placeholders import MOVING, placeholders_in, unknown
+from pagewalk.expressions.placeholders import MOVING, WINDOW, placeholders_in, unknown
 from pagewalk.manifest.model import Expand, Field, Manifest
+from pagewalk.manifest.windows import is_relative
 from pagewalk.paging.modes import MODES
 from pagewalk.problems import MAX_PROBLEMS, quoted
 from pagewalk.settings import graphql, urls
@@ -17,7 +18,7 @@ from pagewalk.settings.named_values import Named, within
 from pagewalk.settings.request import Request, pairs_in
 from pagewalk.settings.urls import origins
 
-_ONLY_FOR_REQUESTS = ("auth", "incremental", "changes", "forEach")
+_ONLY_FOR_REQUESTS = ("auth", "incremental", "changes", "windows", "forEach")
 
 
 def refusals(manifest: Manifest, unread: Collection[str] = ()) -> list[Problem]:
@@ -88,6 +89,8 @@ def _placeholders_have_values(manifest: Manifest) -> Iterator[Problem]:
     needs = {
         "size": (manifest.paging.size, "paging.size"),
         "item": (manifest.for_each, "forEach"),
+        "offset.token": (manifest.changes and manifest.changes.token_path, "changes.tokenPath"),
+        **dict.fromkeys(WINDOW, (manifest.windows, "windows")),
         "token": (manifest.auth and manifest.auth.login_url, "an auth of the type token"),
     }
     for path, value in manifest.templates():
@@ -144,7 +147,8 @@ def _item_fields(manifest: Manifest) -> Iterator[Problem]:
 def _excludes_nothing_needed(manifest: Manifest) -> Iterator[Problem]:
     read = [("id", path) for path in manifest.id]
     read += [(f"fields[{at}]", field.path) for at, field in enumerate(manifest.fields or ())]
-    read += [(f"{key}.path", part.path) for key in ("changes", "expand") if (part := getattr(manifest, key))]
+    parts = {"changes": manifest.changes, "deleted": manifest.deleted, "expand": manifest.expand}
+    read += [(f"{key}.path", part.path) for key, part in parts.items() if part and part.path]
     for at, excluded in enumerate(manifest.exclude):
         steps = steps_of(excluded)
         if not steps:
@@ -173,13 +177,37 @@ def _one_way_to_change(manifest: Manifest) -> Iterator[Problem]:
             yield Problem("incremental", f"expected either incremental or {key}, found both: {reason}")
     if manifest.changes and not manifest.id:
         yield Problem("id", "changes needs an id to match a changed record with its row, and none was found")
+    if manifest.deleted and not manifest.id:
+        yield Problem("id", "deleted needs an id to match a deleted record with its row, and none was found")
+
+
+def _sends_token(manifest: Manifest) -> Iterator[Problem]:
+    if (
+        manifest.changes
+        and manifest.changes.token_path
+        and not (manifest.uses("offset.token") or manifest.paging.chained)
+    ):
+        yield Problem(
+            "changes.tokenPath", "expected {offset.token} in the request, or cursor or link paging, found neither"
+        )
+
+
+def _sends_window(manifest: Manifest) -> Iterator[Problem]:
+    if not (manifest.windows and manifest.request):
+        return
+    if not manifest.request.uses("window.start"):
+        yield Problem("windows", "expected {window.start} in the request, found none: every window would be the same")
+    if manifest.paging.max_records:
+        yield Problem("paging.maxRecords", "expected none with windows; to fetch less, move windows.from")
+    if manifest.changes and (manifest.changes.token_path or manifest.changes.newest_first):
+        yield Problem("changes", "expected no tokenPath or newestFirst with windows, which start at the offset")
 
 
 _RULES: list[tuple[Callable[[Manifest], Iterator[Problem]], tuple[str, ...]]] = [
     (_one_feed, ("request", "file")),
     (_only_reads, ()),
     (_known_placeholders, ()),
-    (_placeholders_have_values, ("request", "paging", "forEach", "auth")),
+    (_placeholders_have_values, ("request", "paging", "forEach", "auth", "changes", "windows")),
     (_known_origins, ()),
     (_sends_position, ()),
     (_distinct_fields, ()),
@@ -187,6 +215,8 @@ _RULES: list[tuple[Callable[[Manifest], Iterator[Problem]], tuple[str, ...]]] = 
     (_excludes_nothing_needed, ()),
     (_appends_by_id, ()),
     (_one_way_to_change, ("id",)),
+    (_sends_token, ("request", "paging")),
+    (_sends_window, ()),
 ]
 
 
@@ -197,15 +227,19 @@ def _paging_warnings(manifest: Manifest) -> Iterator[str]:
         if readers and key not in paging.reads:
             yield f"paging.{key} has no effect, because paging.mode is {paging.mode} and not {' or '.join(readers)}."
     yield from paging.warnings(manifest.request) if manifest.request else ()
+    if manifest.windows and not (calendar := manifest.calendar).sends_end and calendar.step > calendar.unit.length:
+        yield "The request never uses {window.end}, so each call must cover a whole windows.step by itself."
     if manifest.for_each and not manifest.uses("item"):
         yield "The request never uses {item}, so forEach makes the same calls for every item."
 
 
 def _sweep_warnings(manifest: Manifest) -> Iterator[str]:
-    moving = [name for name in MOVING if manifest.uses(name)]
+    moving = [f"The request uses {{{name}}}" for name in MOVING if manifest.uses(name)]
+    if manifest.windows and is_relative(manifest.windows.start):
+        moving.insert(0, f"windows.from is {manifest.windows.start} before now")
     if moving and not (manifest.incremental or manifest.changes):
         yield (
-            f"The request uses {{{moving[0]}}}, which moves, so older rows will be swept once the API stops "
+            f"{moving[0]}, which moves, so older rows will be swept once the API stops "
             "returning them. Set incremental or changes to keep them."
         )
     if manifest.uses("offset.timestamp") and not manifest.changes:

@@ -40,6 +40,7 @@ def digest(manifest: Manifest, with_items: bool = True) -> str:
         **dict.fromkeys(("name", "description", "version", "budget", "sweep"), True),
         "paging": {"max_pages", "concurrency", "trust_end"},
         "request": {"timeout"},
+        "windows": {"step"} if manifest.uses("window.end") else set(),
         "for_each": {"full_every"} if with_items else {"full_every", "values"},
     }
     dumped = manifest.model_dump(mode="json", exclude=no_effect)

@@ -1,32 +1,23 @@
 """The manifest. Each key is checked here on its own; checks.py has the rules that span keys."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    SerializeAsAny,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, SerializeAsAny, ValidationError, ValidationInfo, field_validator, model_validator
 
 from pagewalk.auth import AUTH_TYPES
 from pagewalk.auth.base import Auth
-from pagewalk.expressions import dates
-from pagewalk.expressions.placeholders import Placeholder, placeholders_in
+from pagewalk.expressions.placeholders import WINDOW, Placeholder, placeholders_in
 from pagewalk.formats import Encoding, FormatName
+from pagewalk.manifest.changes import Changes, Deleted
 from pagewalk.manifest.id_replace import IdReplace
+from pagewalk.manifest.windows import Calendar, Windows
 from pagewalk.paging.later_calls import later_request
 from pagewalk.paging.modes import EVERY_MODE, read_paging
 from pagewalk.paging.modes.base import Paging
 from pagewalk.paging.modes.none import NoPaging
-from pagewalk.problems import quoted
 from pagewalk.settings.base import (
     AnyCase,
     DateFormat,
@@ -36,6 +27,7 @@ from pagewalk.settings.base import (
     Name,
     NotSwitch,
     Path,
+    Period,
     Text,
     Word,
     Zone,
@@ -55,7 +47,6 @@ def _one_or_more(given: Any) -> Any:
 
 
 Paths = Annotated[tuple[Path, ...], BeforeValidator(_one_or_more, json_schema_input_type=str | list[str])]
-Period = Annotated[Duration | None, AfterValidator(lambda every: every or None)]  # zero is never
 AnyPaging = Annotated[SerializeAsAny[Paging], BeforeValidator(read_paging, json_schema_input_type=EVERY_MODE)]
 
 
@@ -148,29 +139,6 @@ class Incremental(Model):
     """How long a record may go unseen: an ISO 8601 duration such as P7D."""
 
 
-class Changes(Model):
-    path: Path
-    """Path of the time of a record's last change."""
-    format: DateFormat | None = None
-    """That time's format: epoch, epochMillis or a Java pattern. By default, ISO 8601."""
-    timezone: Zone = "UTC"
-    """The zone of times that name none, in records and in the pattern of {offset.timestamp}."""
-    initial: datetime = dates.EPOCH
-    """Where the first walk and every full walk start, in ISO 8601."""
-    lookback: Duration = timedelta(0)
-    """How far before the newest change to ask: an ISO 8601 duration."""
-    full_every: Period = None
-    """How often to walk everything and so notice deletions: an ISO 8601 duration."""
-
-    @field_validator("initial", mode="before", json_schema_input_type=str)
-    @classmethod
-    def _instant(cls, given: Any, info: ValidationInfo) -> datetime:
-        moment = given if isinstance(given, datetime) else dates.parser(None, info.data.get("timezone", "UTC"))(given)
-        if moment is None:
-            raise ValueError(f"expected an ISO 8601 time such as 2026-03-01T09:00:00Z, found {quoted(given)}")
-        return moment
-
-
 class Sweep(Model):
     allow_empty: bool = False
     """An API that returns nothing may empty the dataset."""
@@ -254,7 +222,11 @@ class Manifest(Model):
     incremental: Incremental | None = None
     """Never sweep; remove only the records that go unseen for too long."""
     changes: Changes | None = None
-    """Ask only for what changed, through {offset.timestamp}. Needs id."""
+    """Ask only for what changed: by a time, a token or the list's order. Needs id."""
+    deleted: Deleted | None = None
+    """How a record says that it is deleted, which removes its row. Needs id."""
+    windows: Windows | None = None
+    """Ask for a range of time piece by piece, through {window.start} and {window.end}."""
     sweep: Sweep = pydantic.Field(default_factory=Sweep)
     """Guards on removing the rows that a complete walk did not see."""
     for_each: ForEach | None = None
@@ -289,6 +261,16 @@ class Manifest(Model):
     def errors_at(self) -> str | None:
         """errorPath, or its default."""
         return self.error_path or ("errors" if self.request and is_graphql(self.request) else None)
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        assert self.windows
+        return Calendar(self.windows, self.placeholders(*WINDOW), self.changes.timezone if self.changes else "UTC")
+
+    @property
+    def resumes(self) -> bool:
+        """Whether the next run goes on with an unfinished walk."""
+        return self.paging.resume or self.windows is not None
 
     @property
     def appends(self) -> bool:

@@ -59,6 +59,10 @@ class Seen:
         """Notes the cursor, and says whether it had been met before."""
         return self.occurrence(xxh3_64_intdigest(b"\xff" + str(cursor).encode())) > 1  # no id's UTF-8 has this byte
 
+    def digest_of_ids(self) -> int:
+        """The same for the same records, in any order and under any cursors."""
+        return sum(sum(page.ids) for page in pages_in(self.dump())) % 2**63
+
     def dump(self, skip: int = 0) -> bytes:
         """What __init__ takes, less its first `skip` bytes."""
         return bytes(self._log[skip:])

@@ -4,7 +4,7 @@ A walk ends with reason `end` only on evidence that nothing is left. Every other
 """
 
 from pagewalk.paging.modes.base import Paging
-from pagewalk.paging.walk import END, Ending, PageFacts, Position, Walk, stalled
+from pagewalk.paging.walk import END, Ending, PageFacts, Position, Totals, Walk, stalled
 
 MAX_STALE_PAGES = 50
 PAST_THE_END = (400, 404, 416, 422)
@@ -70,6 +70,13 @@ def end_on_status(walk: Walk, paging: Paging) -> None:
     walk.this_run.pages += 1
     walk.last.reply = "status"
     walk.ending = _checked(walk, paging)
+
+
+def end_early(walk: Walk, paging: Paging, ending: Ending) -> None:
+    """What is left of the list is not wanted, so no count of it speaks against this end."""
+    walk.totals = Totals(fell=walk.totals.fell and not walk.totals.ignored)
+    walk.evidence = walk.evidence.model_copy(update={"against_end": None})
+    walk.ending = ending if (checked := _checked(walk, paging)) is END else checked
 
 
 def position_expired(walk: Walk, paging: Paging, stuck: bool) -> bool:
@@ -163,7 +170,11 @@ def _at_cap(walk: Walk, page: PageFacts, paging: Paging) -> Ending | None:
 def _at_limit(walk: Walk, paging: Paging) -> Ending | None:
     if paging.max_records and walk.counted.fetched >= paging.max_records:
         return _enough(paging)
-    if paging.max_pages and walk.this_run.pages >= paging.max_pages:
+    return too_many_pages(walk.this_run.pages, paging)
+
+
+def too_many_pages(pages: int, paging: Paging) -> Ending | None:
+    if paging.max_pages and pages >= paging.max_pages:
         return Ending(reason="max_pages", message=f"The walk stopped at paging.maxPages ({paging.max_pages}).")
     return None
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from pagewalk.paging.cursors import Cursor
+from pagewalk.paging.date_range import DateRange, Window
 from pagewalk.paging.reply import Reply
 from pagewalk.stored import InParts, Part
 
@@ -75,6 +76,7 @@ class PageFacts:
     duplicate_items: int = 0
     usable: int = 0
     newest: float | None = None
+    token: Cursor | None = None
     cut_short: bool = False
     truncated: bool = False  # by maxRecords
     total: int | None = None
@@ -94,6 +96,8 @@ class Query(Part):
     first_run: int = 0  # the number of the run that began it
     since: float | None = None  # the change-capture offset that it asks with
     full: bool = True  # it asks for everything, so what it misses is gone
+    token: Cursor | None = None  # the sync token that it asks with
+    window: Window | None = None
 
 
 @dataclass(slots=True)
@@ -124,6 +128,12 @@ class Counted(Part):
         self.newest = max((time for time in (self.newest, page.newest) if time is not None), default=None)
         self.cut_short |= page.cut_short
 
+    def add_all(self, other: "Counted") -> None:
+        for name in ("pages", "fetched", "distinct", "idless", "duplicates", "items", "duplicate_items", "usable"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.longest = max(self.longest, other.longest)
+        self.newest = max((time for time in (self.newest, other.newest) if time is not None), default=None)
+
 
 @dataclass(slots=True)
 class LastPages(Part):
@@ -137,6 +147,8 @@ class LastPages(Part):
     likeness: tuple[int, ...] = ()  # what they have had in common, where there is no id to tell by
     rechecking: bool = False  # the next call asks for the last page again, to see if its records change by themselves
     steady: bool = False  # they did not, so pages that differ hold different records
+    changed_at: float | None = None  # of the last record, under changes.newestFirst
+    unordered: bool = False  # a later change came after an earlier one
 
 
 @dataclass(slots=True)
@@ -161,6 +173,8 @@ class ThisRun(Part):
     resumed: bool = False  # the next call is the first since an earlier run
     restarted: bool = False  # after its saved position was refused
     spanned: bool = False  # long enough passed between two pages for rows to shift
+    windows: int = 0  # that it has finished, halved or given up
+    gave_up: bool = False  # on a window that keeps failing
 
 
 class Walk(InParts):
@@ -173,6 +187,9 @@ class Walk(InParts):
     evidence: Evidence = Field(default=Evidence(), alias="heard")
     names: list[str] = []  # of the columns, for records that are lists
     listed: str | None = None  # the records path if it has led to a list, in this walk or the last; "" if to no list
+    next_token: Cursor | None = None  # the last sync token that a reply gave
+    dates: DateRange | None = None  # of a walk by windows, which sums up the walks of those
+    unfinished_window: "Walk | None" = None
     ending: Ending | None = None
 
     @property
@@ -195,6 +212,8 @@ class Walk(InParts):
 
     @property
     def second_repeats_first(self) -> bool:
+        if self.dates:  # and nothing shows that those windows had no more
+            return not self.dates.turned_a_page and 0 < self.counted.longest <= self.dates.longest_repeat
         return self.last.reply == "repeat" and self.one_page
 
     def resume(self) -> "Walk":

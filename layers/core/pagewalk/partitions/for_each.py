@@ -48,4 +48,4 @@ def item_paths(manifest: Manifest) -> list[str]:
 
 def has_rounds(manifest: Manifest) -> bool:
     """Whether a pass over all the items must end before the next begins."""
-    return bool(manifest.for_each and manifest.paging.resume and not manifest.for_each.only_changed)
+    return bool(manifest.for_each and manifest.resumes and not manifest.for_each.only_changed)

@@ -6,12 +6,11 @@ from pydantic import BaseModel, Field
 
 from pagewalk.backends.ports import Backend
 from pagewalk.manifest.model import Manifest
-from pagewalk.paging.modes.base import Paging
 from pagewalk.paging.walk import Ending, Query, Walk
+from pagewalk.partitions.change_offset import ChangeOffset
 from pagewalk.stored import InParts, Part, Stored
 
 STUCK_AFTER = 2
-CLOCK_SLACK = 60  # seconds by which an API's times may be rounded down or slow, beside `lookback`
 
 
 @dataclass(slots=True)
@@ -26,44 +25,6 @@ class Turns(Part):
     @property
     def stuck(self) -> bool:
         return self.misses >= STUCK_AFTER
-
-
-@dataclass(slots=True)
-class ChangeOffset(Part):
-    offset: float | None = None
-    proposed: float | None = None  # by a walk in doubt; it becomes the offset when another walk has covered it
-    full_at: float | None = None
-    stays_for: int | None = None  # the first run of a walk that held expanded rows, whose records must come again
-
-    def move(self, walk: Walk, paging: Paging, lookback: float) -> None:
-        """After a complete walk. What it missed stays missed once the offset has passed it."""
-        if walk.second_repeats_first and not walk.total_agrees:
-            return  # a second walk would be shown the same one page
-        query, newest = walk.query, walk.counted.newest
-        times = (self.offset, None if newest is None else min(newest, query.started), query.since)
-        reached = max(time for time in times if time is not None)
-        seconded, self.proposed = self.proposed, None
-        if query.first_run == self.stays_for:
-            self.proposed = seconded
-        elif _list_changed(walk, lookback) or _is_unsure(walk, paging):
-            self.proposed = reached
-            self.offset = self.offset if seconded is None else min(reached, seconded)
-        else:
-            self.offset = reached
-        self.full_at = query.started if query.full else self.full_at
-
-
-def _list_changed(walk: Walk, lookback: float) -> bool:
-    """Between two of its pages. Rows then shift in any mode, since a link or a cursor often stands for an offset."""
-    newest = walk.counted.newest
-    edited = newest is not None and newest >= walk.query.started - lookback - CLOCK_SLACK
-    fell_short = walk.totals.trusted is not None and not walk.total_agrees
-    return fell_short or (not walk.one_page and (edited or walk.repeated_an_id))
-
-
-def _is_unsure(walk: Walk, paging: Paging) -> bool:
-    false_end = walk.evidence.troubled or (walk.last.reply == "blank" and walk.counted.fetched > 0)
-    return not walk.total_confirms and (false_end or paging.may_have_shifted(walk))
 
 
 class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
@@ -88,15 +49,12 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
         return run < full_run or bool(every and now - time >= every.total_seconds())
 
     def begin_walk(self, manifest: Manifest, run: int, now: float, full: bool = False) -> Walk:
-        query = Query(started=now, first_run=run)
-        if changes := manifest.changes:
-            offset, full_at = self.changes.offset, self.changes.full_at
-            query.since = changes.initial.timestamp()
-            if offset is not None and full_at is not None and manifest.uses("offset.timestamp") and not full:
-                query.full = bool(changes.full_every and now - full_at >= changes.full_every.total_seconds())
-                if not query.full:
-                    query.since = max(query.since, offset - changes.lookback.total_seconds())
-        return Walk(position=manifest.paging.first_position(), query=query, listed=self.listed)
+        query, position = Query(started=now, first_run=run), manifest.paging.first_position()
+        if manifest.changes:
+            self.changes.narrow(query, manifest, manifest.changes, full)
+        if query.token is not None:
+            position = manifest.paging.position_after(query.token, manifest.uses("offset.token"))
+        return Walk(position=position, query=query, listed=self.listed)
 
     def learn(self, walk: Walk, ending: Ending, manifest: Manifest) -> None:
         """From a walk whose rows are published."""
@@ -105,8 +63,9 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
             self.idless = walk.counted.idless
         if walk.query.full and ending.reason == "end":
             self.swept = walk.query.first_run, walk.query.started
-        if ending.reason == "end" and manifest.changes:
-            self.changes.move(walk, manifest.paging, manifest.changes.lookback.total_seconds())
+        sound_in_part = walk.dates and walk.dates.incomplete and walk.dates.share == 1
+        if manifest.changes and (ending.reason == "end" or sound_in_part):
+            self.changes.move(walk, manifest.paging, manifest.changes, self.held)
 
     def end_turn(self, run: int, round_: int, finished: bool = False, further_on: bool = False) -> None:
         turns = self.turns

@@ -21,10 +21,13 @@ from pagewalk.expressions.dates import iso, iso_text
 from pagewalk.expressions.numbers import exact
 from pagewalk.http.retry import Tries, Wait
 from pagewalk.manifest.model import Manifest
+from pagewalk.paging.date_range import Window
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.seen import Seen
+from pagewalk.paging.walk import Walk
 from pagewalk.partitions import for_each
 from pagewalk.partitions.state import PartitionState
+from pagewalk.partitions.windows import WindowedWalk
 from pagewalk.preview.estimate import estimate_walk
 from pagewalk.preview.findings import findings_in
 from pagewalk.preview.result import Finding, Page, Preview, ShownColumn
@@ -58,6 +61,8 @@ def preview(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None
     meter = Meter(replace(backend, clock=deadline), *budgets.for_preview(backend.table, unsaved.source, stored))
     mapper = Mapper(manifest, deadline.now)
     walk = PartitionState(item=item).begin_walk(manifest, 0, deadline.now())
+    if manifest.windows:
+        walk = _latest_window(manifest, walk)
     with _token_store(backend, manifest, stored, deadline.at) as token_store:
         caller = Caller(manifest, values, deadline, deadline, token_store, meter.close)
         sample = _Sample(reader := PageReader(manifest, caller, walk, Seen(), item, value), mapper, meter)
@@ -147,6 +152,16 @@ def _token_store(
     else:
         with locked(backend, stored.id, deadline) as lock:
             yield SecretTokenStore(lock)
+
+
+def _latest_window(manifest: Manifest, whole: Walk) -> Walk:
+    """The earliest windows are often empty."""
+    calendar, now = manifest.calendar, whole.query.started
+    start, end = calendar.start(now, whole.query.since), calendar.end(now)
+    if start >= end:
+        raise Refused("windows.from is not before windows.to, so there is nothing to preview.")
+    start = max(start, min(calendar.unit.ceil(end - calendar.step), calendar.unit.floor(end - 1)))
+    return WindowedWalk(manifest, whole).walk_of(Window(start, end))
 
 
 def _first_item(backend: Backend, manifest: Manifest) -> tuple[str, Any, int]:

@@ -36,6 +36,9 @@ def _ending(manifest: Manifest, walk: Walk, first: Reply | None) -> Found:
     ending = walk.ending
     if ending is None:
         return
+    if manifest.windows and ending.reason == "result_cap" and manifest.paging.result_cap:
+        yield "note", "windows", "The latest window reaches paging.resultCap, so a run will halve it."
+        return
     if ending.reason == "call_failed":
         yield "error", "paging" if walk.counted.pages else "records" if first else "request", ending.message
     elif ending.reason in ("stalled", "count_mismatch", "result_cap", "more_available"):
@@ -44,7 +47,7 @@ def _ending(manifest: Manifest, walk: Walk, first: Reply | None) -> Found:
         cause = f"either that is all there is, or the API ignores the {manifest.paging.mode}"
         yield "warning", "paging", f"The second page repeats the first: {cause}."
     elif not walk.counted.fetched:
-        yield "warning", "records", "The API sent no records."
+        yield "warning", "records", f"The API sent no records{' in the latest window' if manifest.windows else ''}."
 
 
 def _size(manifest: Manifest, tallies: list[Tally]) -> Found:

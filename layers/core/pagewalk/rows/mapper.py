@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from pagewalk.expressions import dates
 from pagewalk.expressions.paths import compile_path, keys_of, read_each, steps_of
 from pagewalk.expressions.spelling import read_flag
+from pagewalk.manifest.changes import Deleted
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging.seen import Seen
 from pagewalk.rows import ids
@@ -66,9 +68,24 @@ class Mapper:
         """
         size = self._shape.slice
         for start in range(0, len(records.values), size):
-            yield self._rows(records.part(start, start + size).present(), scope, tally)
+            part, deleted = records.part(start, start + size).present(), self._manifest.deleted
+            yield self._rows_and_tombstones(deleted, part, scope, tally) if deleted else self._rows(part, scope, tally)
         tally.idless = len(records.values) - len(tally.keys)
         tally.skipped += len(records.values) - tally.usable
+
+    def _rows_and_tombstones(self, deleted: Deleted, records: Records, scope: Scope, tally: Tally) -> Iterable[Entry]:
+        """Of a record that comes twice, the later says whether it is deleted."""
+        keys, marked = self._keys(records, [], scope), list(map(deleted.marks, read_each(deleted.path, records.values)))
+        gone = {key: None for key, is_gone in dict(zip(keys, marked, strict=True)).items() if key and is_gone}
+        live = [at for at, key in enumerate(keys) if not (marked[at] or key in gone)]
+        known_keys, known_times = len(tally.keys), len(tally.times)
+        rows = self._rows(records.only(live), scope, tally) if live else []
+        tally.usable += sum(
+            bool(key) and (is_marked or key in gone) for key, is_marked in zip(keys, marked, strict=True)
+        )
+        tally.keys[known_keys:] = filter(None, keys)
+        tally.times[known_times:] = (time for time in self._times(records.values) if time is not None)
+        return chain(rows, (RowlessRecord(key, whole=True) for key in gone))
 
     def _rows(self, records: Records, scope: Scope, tally: Tally) -> Iterable[Entry]:
         mapped = self._shape.values(records, scope.item, self._taken, self._columns)
@@ -81,7 +98,7 @@ class Mapper:
         tally.keys += filter(None, keys)
         usable = self._usable(keys, values)
         tally.usable += len(usable)
-        self._note_newest((records.values[at] for _, at in usable), tally)
+        self._note_times((records.values[at] for _, at in usable), tally)
         if not (self._shape.id or tally.likeness) and self._manifest.paging.is_paged:
             pairs = zip(records.values[: ids.LIKENESS_ROWS], values, strict=False)
             tally.likeness = ids.likeness(
@@ -129,14 +146,18 @@ class Mapper:
                 self._shown.add(name)
                 tally.warn(_dropped(self._columns.by_name.get(name), name, keys[at], value))
 
-    def _note_newest(self, records: Iterable[Any], tally: Tally) -> None:
-        changes = self._manifest.changes
-        if not changes or not self._changed_at:
-            return
-        moments = list(map(self._changed_at, read_each(changes.path, list(records))))
-        if None in moments:
+    def _times(self, records: Iterable[Any]) -> list[float | None]:
+        """Of their last changes."""
+        if not (self._changed_at and (path := self._manifest.changes and self._manifest.changes.path)):
+            return []
+        moments = map(self._changed_at, read_each(path, list(records)))
+        return [moment.timestamp() if moment else None for moment in moments]
+
+    def _note_times(self, records: Iterable[Any], tally: Tally) -> None:
+        changes, times = self._manifest.changes, self._times(records)
+        tally.times += (readable := [time for time in times if time is not None])
+        if changes and len(readable) < len(times) and not (readable and changes.initial == "omit"):
             tally.warn(f"Some records have no readable time at {changes.path!r}; check it and changes.format.")
-        tally.newest = max(filter(None, [tally.newest, *moments]), default=None)
 
     def _expanded(self, key: str, record: Any, values: Cells, scope: Scope, tally: Tally) -> Iterator[Entry]:
         """One row at a time, since each repeats its parent's values."""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
@@ -29,7 +28,7 @@ class KeptRow:
 
 @dataclass(slots=True)
 class RowlessRecord:
-    """It lacks a mandatory field, or its list to expand is empty."""
+    """It is marked as deleted, or lacks a mandatory field, or its list to expand is empty."""
 
     key: str
     whole: bool
@@ -52,7 +51,7 @@ class Tally:
     dropped: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
     cut_short: bool = False
-    newest: datetime | None = None
+    times: list[float] = field(default_factory=list)  # of the records' last changes, in order
     likeness: list[int] = field(default_factory=list)  # see ids.likeness
 
     def warn(self, *warnings: str) -> None:

@@ -11,6 +11,7 @@ from pagewalk.run.active import ActiveRun
 from pagewalk.run.checkpoints import Checkpoints
 from pagewalk.run.in_flight import Call, InFlight
 from pagewalk.run.open_walks import OpenWalk, OpenWalks
+from pagewalk.run.open_windows import OpenWindows
 from pagewalk.run.run_budget import RunBudget
 from pagewalk.run.waiting import Cancelled, Waiter, waiting_until
 from pagewalk.sources import registry
@@ -29,7 +30,7 @@ class Fetcher:
         self._mask = caller.redactor.text
         self._in_flight = InFlight(self._paging.concurrency, self._budget.admit, waiter)
         self._pause: Wait | None = None
-        self.walks = OpenWalks(run, caller, self._budget.left)
+        self.walks = (OpenWindows if run.manifest.windows else OpenWalks)(run, caller, self._budget.left)
         self.checkpoints = Checkpoints(run, self.walks)
 
     def next_answered(self) -> Call | None:

@@ -9,7 +9,7 @@ from pagewalk.errors import CallFailed
 from pagewalk.http.retry import Tries
 from pagewalk.paging import steps
 from pagewalk.paging.seen import Seen
-from pagewalk.paging.walk import Ending, Position
+from pagewalk.paging.walk import Ending, Position, Walk
 from pagewalk.partitions.plan import Plan, Planned
 from pagewalk.partitions.state import Outcome, line
 from pagewalk.run.active import ActiveRun
@@ -19,6 +19,7 @@ from pagewalk.sources.run_state import SavedWalk
 MAX_SEEN_FILES = 16
 # After a pause this long, a page walk is no more to be trusted than one that spanned two runs.
 LONG_PAUSE = 3600
+GONE = 410
 
 
 @dataclass(eq=False)
@@ -27,12 +28,22 @@ class OpenWalk:
     planned: Planned
     reader: PageReader
     second_look: SecondLook | None = None  # once the walk has reached its end
+    is_dropped: bool = False
 
     def upcoming(self) -> list[Position]:
         """The positions that it is sure to need, the next one first."""
         if self.second_look:
             return [position] if (position := self.second_look.position) else []
-        return [] if self.saved.walk.ending else self.reader.manifest.paging.upcoming(self.saved.walk)
+        manifest, walk = self.reader.manifest, self.saved.walk
+        if walk.ending or self.is_dropped:
+            return []
+        may_stop_early = manifest.changes and manifest.changes.newest_first and not walk.query.full
+        return [walk.position] if may_stop_early else manifest.paging.upcoming(walk)
+
+    @property
+    def window_name(self) -> str | None:
+        window = self.saved.walk.query.window
+        return window and f"{window.start}/{window.end}"
 
     def is_same(self, one: Position, other: Position) -> bool:
         paging = self.reader.manifest.paging
@@ -60,16 +71,10 @@ class OpenWalks:
     def open_next(self) -> OpenWalk | None:
         while not self._plan.is_empty:
             place, planned = self._plan.take()
-            partition = planned.partition
             if planned.gone:
-                self._run.outcomes.append(line(Outcome(partition=partition)))
-            elif partition.suspended and self._paging.resume:
-                # Retries of a position that keeps failing could leave no budget for starting again.
-                tries = Tries(failed=partition.turns.misses if partition.turns.stuck else 0)
-                saved = SavedWalk(entry=place, walk=partition.suspended.resume(), tries=tries)
-                return self._open(saved, planned, partition.seen)
-            else:
-                return self._begin(place, planned)
+                self._run.outcomes.append(line(Outcome(partition=planned.partition)))
+            elif opened := self._take_up(place, planned):
+                return opened
         return None
 
     def step_past(self, current: OpenWalk, page: Page) -> None:
@@ -82,13 +87,17 @@ class OpenWalks:
         resumed = walk.this_run.resumed
         current.reader.step_past(page)
         run.report.count(page.tally)
-        run.report.total = None if run.manifest.for_each else walk.totals.trusted
+        run.report.total = None if run.manifest.for_each or run.manifest.windows else walk.totals.trusted
         self._after_answer(current, resumed)
 
     def fail(self, current: OpenWalk, failure: CallFailed) -> None:
         if look := current.second_look:
             look.fail(failure, self._paging)
             self._after_ending(current)
+        elif failure.status == GONE and current.saved.walk.query.token is not None:
+            changes = current.planned.partition.changes
+            changes.token = changes.proposed_token = None
+            self._restart(current, "The API no longer knows the sync token, so a full walk was begun.")
         else:
             current.reader.fail(failure)
             self._after_answer(current, current.saved.walk.this_run.resumed)
@@ -114,10 +123,29 @@ class OpenWalks:
                 saved.seen.append(run.lock.scratch.store(f"{run.folder}seen/{run.lock.fence}-{self._files}", [new]))
                 saved.seen_bytes += len(new)
 
+    def _take_up(self, place: int, planned: Planned) -> OpenWalk | None:
+        suspended = planned.partition.suspended
+        if suspended and self._paging.resume:
+            return self._resume(place, planned, suspended.resume())
+        return self._begin(place, planned)
+
+    def _resume(self, place: int, planned: Planned, walk: Walk) -> OpenWalk:
+        turns = planned.partition.turns
+        # Retries of a position that keeps failing could leave no budget for starting again.
+        saved = SavedWalk(entry=place, walk=walk, tries=Tries(failed=turns.misses if turns.stuck else 0))
+        return self._open(saved, planned, planned.partition.seen)
+
     def _begin(self, place: int, planned: Planned) -> OpenWalk:
+        return self._open(SavedWalk(entry=place, walk=self._new_walk(planned)), planned, b"")
+
+    def _new_walk(self, planned: Planned) -> Walk:
         run = self._run
-        walk = planned.partition.begin_walk(run.manifest, run.state.number, run.backend.clock.now(), planned.full)
-        return self._open(SavedWalk(entry=place, walk=walk), planned, b"")
+        return planned.partition.begin_walk(run.manifest, run.state.number, run.backend.clock.now(), planned.full)
+
+    def _drop(self, current: OpenWalk) -> None:
+        """Any call that is still in flight for it is then passed over."""
+        self.open.remove(current)
+        current.is_dropped = True
 
     def _open(self, saved: SavedWalk, planned: Planned, seen: bytes) -> OpenWalk:
         if self._run.state.force and not saved.walk.counted.pages:
@@ -133,8 +161,13 @@ class OpenWalks:
         walk.this_run.spanned |= saved.answered is not None and now - saved.answered > LONG_PAUSE
         saved.answered = now
         if resumed and steps.position_expired(walk, self._paging, current.planned.partition.turns.stuck):
-            self._restart(current)
-        elif walk.ending:
+            self._restart(current, "The API did not accept the saved position, so the walk tried its first page.")
+        else:
+            self._after_page(current)
+
+    def _after_page(self, current: OpenWalk) -> None:
+        walk = current.saved.walk
+        if walk.ending:
             self.longest = max(self.longest, walk.this_run.pages)
             self._after_ending(current)
 
@@ -149,12 +182,12 @@ class OpenWalks:
         if not current.upcoming():
             self._close(current)
 
-    def _restart(self, current: OpenWalk) -> None:
-        self.open.remove(current)
+    def _restart(self, current: OpenWalk, why: str) -> None:
+        self._drop(current)
         this_run = self._begin(current.saved.entry, current.planned).saved.walk.this_run
         # The wasted page counts, so that maxPages does not stop the new walk at the same place.
         this_run.restarted, this_run.pages = True, current.saved.walk.this_run.pages
-        self._run.report.warn(["The API did not accept the saved position, so the walk tried its first page."])
+        self._run.report.warn([why])
 
     def _close(self, current: OpenWalk) -> None:
         self.open.remove(current)

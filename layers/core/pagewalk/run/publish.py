@@ -61,7 +61,29 @@ def conclude(run: ActiveRun, verdict: Verdict, emptied: set[str], version: Versi
     owed = sum(each.turns.round == checkpoint.round for each in partitions) < checkpoint.items
     goes_on = for_each.has_rounds(run.manifest) and owed and (checkpoint.stop or verdict.cut_off)
     head.round = checkpoint.round if goes_on else 0
-    return commit(run.lock, run.report, *verdict.conclusion(), head, version)
+    status, ending = verdict.conclusion()
+    if run.manifest.windows:
+        run.report.progress = share = _progress(run, partitions)
+        if status == "partial" and any(each.suspended for each in partitions):
+            said = f" {int(share * 100)}% of the range is done, and the next run goes on from there."
+            ending = ending.model_copy(update={"message": ending.message + said})
+    return commit(run.lock, run.report, status, ending, head, version)
+
+
+def _progress(run: ActiveRun, partitions: list[PartitionState]) -> float:
+    """The share of the windows' range that is done, over all the items."""
+    checkpoint, only_changed = run.checkpoint, bool(run.manifest.for_each and run.manifest.for_each.only_changed)
+
+    def share(partition: PartitionState) -> float:
+        if partition.suspended and partition.suspended.dates:
+            return partition.suspended.dates.share
+        return (
+            partition.turns.finished
+            if only_changed
+            else partition.turns.round == checkpoint.round and bool(partition.basis)
+        )
+
+    return round(min(sum(map(share, partitions)) / (checkpoint.items or 1), 1), 4)
 
 
 def write_partitions(run: ActiveRun, partitions: Iterable[PartitionState]) -> str:

@@ -143,6 +143,8 @@ class Removals:
 
 def is_one_look(walk: Walk, manifest: Manifest) -> bool:
     """Whether one reply was the whole list, so that no row can have slipped past it."""
+    if manifest.windows:
+        return False
     return not manifest.paging.is_paged or (walk.total_confirms and walk.counted.fetched == walk.last.length)
 
 

@@ -45,7 +45,9 @@ class Verdict:
         """Most duplicates only show when a walk's pages are put together."""
         manifest, number = self._manifest, self._run.state.number
         begun = {item: walk.query.first_run for item, walk in self.walks.items()}
-        if resumed := [Cutoff(item, run=first_run) for item, first_run in begun.items() if first_run < number]:
+        resumed = [Cutoff(item, run=first_run) for item, first_run in begun.items() if first_run < number]
+        # Over a backfill of days, records change and windows are fetched again. Only an offset needs to know.
+        if resumed and (manifest.changes or not manifest.windows):
             comparison.share_ids_with(resumed)
         duplicates = comparison.duplicates()
         for item, walk in self.walks.items():
@@ -68,7 +70,7 @@ class Verdict:
         else:
             ending = stop or self._of_the_walks()
             status = "complete" if ending.reason == "end" else "partial"
-        if self.cut_off and manifest.paging.is_paged and not manifest.paging.resume:
+        if self.cut_off and manifest.paging.is_paged and not manifest.resumes:
             ending = Ending(reason=ending.reason, message=ending.message + RESUME_HINT)
         return status, ending.model_copy(update={"message": f"{ending.message} {self.note}".strip()})
 

@@ -192,6 +192,7 @@ Word = Annotated[str, pydantic.Field(min_length=1)]
 Name = Annotated[str, AfterValidator(_name)]
 Text = Annotated[str, BeforeValidator(as_text), WithJsonSchema(SCALAR)]
 Duration = Annotated[timedelta, BeforeValidator(duration), WithJsonSchema(_DURATION)]
+Period = Annotated[Duration | None, AfterValidator(lambda every: every or None)]  # zero is never
 Path = Annotated[str, AfterValidator(check_path)]
 PagingPath = Annotated[str, AfterValidator(_paging_path)]
 DateFormat = Annotated[Word, AfterValidator(_date_format)]

@@ -25,6 +25,7 @@ class Report(BaseModel):
     calls: int = 0
     fetched: int = 0
     total: int | None = None  # the records that the API says it has
+    progress: float | None = None  # the share of the windows' range that is done
     skipped: int = 0
     duplicates: int = 0  # records and expanded items that gave way to a different one with the same id
     dropped: dict[str, int] = {}

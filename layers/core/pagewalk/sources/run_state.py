@@ -47,6 +47,7 @@ class Checkpoint(Stored):
     round: int  # the run that began this pass over the items
     next_entry: int = 0
     walks: list[SavedWalk] = Field(default=[], alias="tracks")
+    windowed: dict[int, Walk] = {}  # by place in the plan: the walks that sum up windows
     staged: Staged = Staged()
     outcomes: int = 0
     columns: list[Column] = []

@@ -9,7 +9,7 @@ import pydantic
 from pydantic import BeforeValidator, ValidationInfo, field_validator
 
 from pagewalk.errors import Problem
-from pagewalk.paging.cursors import Cursor
+from pagewalk.paging.cursors import Cursor, cursor_of, is_nothing
 from pagewalk.paging.later_calls import Next
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.walk import END, Ending, PageFacts, Position, Walk, stalled
@@ -88,6 +88,15 @@ class Paging(Model):
     def upcoming(self, walk: Walk) -> list[Position]:
         """The next positions that are sure to be needed, as many as may be in flight."""
         return [walk.position]
+
+    def token_in(self, reply: Reply, path: str, is_sent: bool) -> Cursor | None:
+        """The sync token at the path. `is_sent` says whether the request has a place for it."""
+        found = reply.read(path)
+        return None if is_nothing(found) else cursor_of(found)
+
+    def position_after(self, token: Cursor, is_sent: bool) -> Position:
+        """Where a walk with a sync token starts. One that the request has no place for is its first cursor."""
+        return self.first_position() if is_sent else Position(cursor=token)
 
     def place(self, position: Position) -> int:
         """What tells a walk's positions apart, for calls that were made ahead of it."""

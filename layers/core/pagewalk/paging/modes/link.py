@@ -25,6 +25,12 @@ class LinkPaging(Chained):
     def link(self, position: Position) -> Cursor | None:
         return position.cursor
 
+    def token_in(self, reply: Reply, path: str, is_sent: bool) -> Cursor | None:
+        return super().token_in(reply, path, is_sent) if is_sent else next_link(reply, path)
+
+    def position_after(self, token: Cursor, is_sent: bool) -> Position:
+        return super().position_after(token, is_sent and not str(token).startswith(("http://", "https://")))
+
 
 def next_link(reply: Reply, next_path: str | None) -> Cursor | None:
     """The absolute address of the following page or, if its link says how to call it, that link.
