@@ -37,6 +37,8 @@ VALUES = Values(
         ("${now?long} ${offset.timestamp?long?c}", "1772328605123 1577923200000"),
         ("${today?string['yyyy-MM-DD']} ${today?string(\"dd/MM\")}", "2026-03-01 01/03"),
         ("${now?string[\"yyyy-MM-dd'T'HH:mm\"]}", "2026-03-01T01:30"),
+        ("{today-P7D:yyyy-MM-dd} {now+pt1h} ${yesterday-P1W?string['dd']}", "2026-02-22 2026-03-01T02:30:05Z 21"),
+        ("{offset.timestamp-PT1.5S:epochMillis} {now-} {page-P1D}", "1577923198500 {now-} {page-P1D}"),
         ("{offset.timestamp}", "2020-01-02T00:00:00Z"),
         ('{item.id} {item.open} {item["a b"][1]} {item.a b}', f'{10**22} true y ["x","y"]'),
         ("{{page}} $${page} $page", "{3} $3 $page"),

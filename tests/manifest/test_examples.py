@@ -46,7 +46,10 @@ def test_the_shipped_schema_is_current():
 
 
 def test_every_key_is_in_the_manual():
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("manifest.md", "records.md"))
+    manual = "".join(
+        (ROOT / "docs" / page).read_text()
+        for page in ("manifest.md", "records.md", "auth.md", "formats.md", "windows.md")
+    )
     assert {key for key in MANIFEST_KEYS if not re.search(rf'[`".]{key}[`":]', manual)} == set()
 
 

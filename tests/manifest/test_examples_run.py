@@ -142,3 +142,69 @@ def test_data_fair_config(tmp_path):
     expect(engine.run({**config, "name": "s"}, {"apiKeyValue": "api-key"}), status="complete")
     rows = sorted((row["day"], row["library"], row["services"], row["opens"]) for row in engine.rows().values())
     assert rows == [("mon", "a", "x|y", "9"), ("tue", "a", "x|y", None)]
+
+
+def test_search_after(harvest):
+    hits = [{"_id": str(n), "_source": {"at": 5}, "sort": [5, str(n)]} for n in range(3)]
+    rows, calls = harvest(
+        "opensearch-search-after.json", lambda call: {"hits": {"hits": hits * ("search_after" not in call.json)}}
+    )
+    assert (len(rows), calls[1].json["search_after"], "sort" in rows["0"]) == (3, [5, "2"], False)
+
+
+def test_keyset(harvest):
+    _, calls = harvest("keyset.json", lambda call: [{"id": 7, "day": "2026-01-02"}] * (call.query["after_id"] == "0"))
+    assert [list(call.query.values()) for call in calls] == [["2020-01-01", "0"], ["2026-01-02", "7"]]
+
+
+def test_mediawiki(harvest):
+    def answer(call):
+        more = {} if call.query.get("continue") == "-||" else {"continue": {"apcontinue": "B", "continue": "-||"}}
+        return {"batchcomplete": "", "query": {"allpages": [{"pageid": len(more), "title": "A"}]}, **more}
+
+    rows, calls = harvest("mediawiki-pages.json", answer)
+    assert (len(rows), calls[1].query["apcontinue"]) == (2, "B")
+
+
+def test_stac(harvest):
+    def answer(call):
+        links = [{"rel": "next", "href": "search", "method": "POST", "body": {"token": "b"}, "merge": True}]
+        return {"features": [{"id": call.json.get("token", "a")}], "links": links * ("token" not in call.json)}
+
+    rows, calls = harvest("stac-search.json", answer)
+    assert (sorted(rows), calls[1].json["limit"]) == (["a", "b"], 100)
+
+
+def test_world_bank(harvest):
+    def answer(call):
+        return [{"page": call.query["page"], "pages": 3}, [{"country": {"id": "FR"}, "date": call.query["page"]}]]
+
+    rows, calls = harvest("world-bank-population.json", answer)
+    assert (sorted(rows), len(calls)) == (["FR:1", "FR:2", "FR:3"], 3)
+
+
+def test_newest_first(harvest):
+    def answer(call):
+        page = int(call.query["page"])
+        return {"content": [{"id": page, "updated_at": f"2026-02-0{5 - page}T00:00:00Z"}], "last": page == 4}
+
+    assert [len(harvest("newest-first.json", answer)[1]) for _ in range(2)] == [4, 2]
+
+
+def test_calendar(harvest):
+    def answer(call):
+        events = [{"id": "a", "status": "cancelled"}] if "syncToken" in call.query else [{"id": "a"}, {"id": "b"}]
+        return {"items": events, "nextSyncToken": "s1"}
+
+    runs = [harvest("calendar-sync.json", answer, accessToken="access-token")[0] for _ in range(2)]
+    assert list(map(sorted, runs)) == [["a", "b"], ["b"]]
+
+
+def test_dropbox(harvest):
+    def answer(call):
+        tags = {"/a": "deleted"} if call.path.endswith("/continue") else {"/a": "file", "/b": "file"}
+        entries = [{".tag": tag, "path_lower": path} for path, tag in tags.items()]
+        return {"entries": entries, "cursor": "c1", "has_more": False}
+
+    runs = [harvest("dropbox-files.json", answer, dropboxToken="dropbox-token")[0] for _ in range(2)]
+    assert list(map(sorted, runs)) == [["/a", "/b"], ["/b"]]

@@ -143,3 +143,21 @@ def test_a_child_is_previewed_with_its_parents_first_record(engine):
     engine.run(single(name="p"))
     result = look(engine, child)
     assert (result.pages[0].url, result.estimate.calls) == (URL + "/0", 3)
+
+
+@pytest.mark.parametrize(
+    ("count", "paging", "message"),
+    [
+        (0, {}, "about 7 calls, if all are like the latest; that is within the budget."),
+        (25, TOTAL, "about 21 calls, if all are like the latest; at 20 a day that is 2 days."),
+        (70, TOTAL, "about 56 calls, if all are like the latest; at 20 a day that is 3 days."),
+        (70, {}, "more than 14 calls, if all are like the latest. Set paging.totalPath"),
+    ],
+)
+def test_windows_are_estimated_from_the_latest(engine, count, paging, message):
+    windows = {"from": "2026-01-01", "step": "P10D"}
+    manifest = paged(paging=paging | {"resultCap": 30}, windows=windows, budget={"callsPerDay": 20})
+    manifest["request"]["params"] = {"days": "{window.start:MM-dd},{window.end:MM-dd}"}
+    result = look(engine, manifest, pages_of(numbered(count)))
+    assert engine.api.calls[0].query["days"] == "02-23,03-05"
+    assert result.estimate.message.startswith(f"7 windows from 2026-01-01 to 2026-03-05: {message}")

@@ -50,10 +50,10 @@ def _estimate_windows(manifest: Manifest, walk: Walk, items: int, usage: dict[st
     calls = each * windows * items
     about = "more than" if records is None else "about"
     parts = [f"{span}: {about} {count(calls, 'call')}, if all are like the latest"]
-    parts += _against_limits(manifest, each * windows, calls, usage)
     if records is None:
         advice = "Set paging.totalPath, if the API gives a total, for a closer figure."
-        return Estimate(records=None, calls=None, message=f"{'; '.join(parts)}. {advice}")
+        return Estimate(records=None, calls=None, message=f"{parts[0]}. {advice}")
+    parts += _against_limits(manifest, each * windows, calls, usage)
     return Estimate(records=records * windows * items, calls=calls, message="; ".join(parts) + ".")
 
 
