@@ -1,16 +1,15 @@
 """A draft of each common style of paging harvests every record, and goes on doing so when the list grows."""
 
-import json
-import shlex
+from urllib.parse import parse_qsl
 
 import pytest
 import strawberry
 from strawberry import relay
 
 from pagewalk.draft import draft
-from pagewalk.draft.paging import OFFSET_NAMES
-from pagewalk.draft.probe import MAX_CALLS
+from pagewalk.draft.ways import offset
 from pagewalk.errors import CallFailed
+from tests.draft.drafting import harvest, posting
 from tests.support.api import Answer, numbered
 from tests.support.engine import URL, expect
 
@@ -102,7 +101,124 @@ def posted_offset(records, call):
     }
 
 
+def header_to_query(records, call):
+    page, following = window(records, call.query.get("pageToken", "")[1:])
+    return Answer({"dataItems": page}, headers={"X-Next-Page-Token": f"t{following}"} if following else {})
+
+
+def header_to_header(records, call):
+    page, following = window(records, call.headers.get("x-ms-continuation", "t0")[1:])
+    return Answer({"Documents": page}, headers={"x-ms-continuation": f"t{following}"} if following else {})
+
+
+def other_case(records, call):
+    page, following = window(records, call.query.get("page_token", "")[1:])
+    return {"items": page, **({"nextPageToken": f"t{following}"} if following else {})}
+
+
+def pascal_case(records, call):
+    page, following = window(records, call.json.get("Marker", "m0")[1:])
+    return {"Items": page, **({"NextMarker": f"m{following}"} if following else {})}
+
+
+def beside_the_size(records, call):
+    page, following = window(records, call.json["page"].get("cursor", "c0")[1:], call.json["page"]["limit"])
+    return {"data": page, "meta": {"page": {"after": f"c{following}"} if following else {}}}
+
+
+def posted_but_in_query(records, call):
+    page, following = window(records, call.query.get("cursor", "")[1:])
+    return {"results": page, "next_cursor": following and f"c{following}"}
+
+
+def form_cursor(records, call):
+    page, following = window(records, dict(parse_qsl(call.body.decode())).get("cursor", "")[1:])
+    return {"members": page, "next_cursor": f"c{following}" if following else ""}
+
+
+def star_first(records, call):
+    page, following = window(records, call.query.get("cursor", "")[1:])
+    return {"results": page, "next_cursor": f"c{following}" if following and "cursor" in call.query else None}
+
+
+def object_cursor(records, call):
+    page, following = window(records, call.json.get("ExclusiveStartKey", {"id": {"N": 0}})["id"]["N"])
+    return {"Items": page, **({"LastEvaluatedKey": {"id": {"N": str(following)}}} if following else {})}
+
+
+def continue_object(records, call):
+    if ("cmcontinue" in call.query) != ("continue" in call.query):
+        return {"error": {"code": "badcontinue"}}
+    page, following = window(records, call.query.get("cmcontinue", "")[2:])
+    more = {"continue": {"cmcontinue": f"p|{following}", "continue": "-||"}} if following else {}
+    return {**more, "query": {"members": page}}
+
+
+def posted_continuation(records, call):
+    page, following = window(records, call.json.get("block", 0) * 20 + call.json.get("index", 0))
+    return {"items": page, "next_page_params": following and {"block": following // 20, "index": following % 20}}
+
+
+def link_with_a_body(records, call):
+    page, following = window(records, call.json.get("token") if call.json["bbox"] else None)
+    link = {"rel": "next", "href": URL, "method": "POST", "body": {"token": str(following)}, "merge": True}
+    return {"features": page, "links": [link] if following else []}
+
+
+def since_id(records, call):
+    return [record for record in records if record["id"] > int(call.query.get("since_id", -1))][:10]
+
+
+def posted_keyset(records, call):
+    return {"rows": [record for record in records if record["id"] > call.json["afterId"]][:10]}
+
+
+def page_count(records, call):
+    page = window(records, (int(call.query.get("pageNumber", 1)) - 1) * 10)[0]
+    return {"totalPages": len(records) // 10, "results": page} if page else Answer({}, 400)
+
+
+def last_page_from_zero(records, call):
+    return {"lastPage": len(records) // 10 - 1, "results": window(records, int(call.query.get("page", 0)) * 10)[0]}
+
+
+def is_last(records, call):
+    page, following = window(records, call.query.get("start_at"))
+    return {"values": page, "is_last": not following} if page else Answer({}, 500)
+
+
+def counts_and_rows(records, call):
+    number = max(int(call.query.get("page", 1)), 1)
+    counts = {"page": number, "pages": 4, "per_page": "10", "total": len(records)}
+    return [counts, window(records, number * 10 - 10)[0]]
+
+
+def rows_and_total(records, call):
+    return [window(records, call.query.get("skip"))[0], len(records)]
+
+
 STYLES = [
+    (header_to_query, URL, "cursor"),
+    (header_to_header, URL, "cursor"),
+    (header_to_header, f"curl {URL} -H 'x-ms-continuation: t20'", "cursor"),
+    (other_case, URL, "cursor"),
+    (pascal_case, posting({"Path": "/"}), "cursor"),
+    (beside_the_size, posting({"page": {"limit": 10}}), "cursor"),
+    (posted_but_in_query, posting({"q": "x"}), "cursor"),
+    (form_cursor, f"curl {URL} -d channel=x", "cursor"),
+    (star_first, URL + "?cursor=*", "cursor"),
+    (object_cursor, posting({"TableName": "t"}), "cursor"),
+    (continue_object, URL, "cursor"),
+    (posted_continuation, posting({"q": "x"}), "cursor"),
+    (link_with_a_body, posting({"bbox": [1, 2, 3, 4]}), "link"),
+    (since_id, URL + "?limit=10", "cursor"),
+    (since_id, URL + "?since_id=-1", "cursor"),
+    (posted_keyset, posting({"afterId": -1}), "cursor"),
+    (page_count, URL, "page"),
+    (last_page_from_zero, URL, "page"),
+    (is_last, URL, "offset"),
+    (counts_and_rows, URL, "page"),
+    (rows_and_total, URL, "offset"),
     (link_header, URL, "link"),
     (odata, URL, "link"),
     (hal, URL, "link"),
@@ -121,12 +237,6 @@ STYLES = [
     (scim, URL, "offset"),
     (posted_offset, f'curl {URL} -d \'{{"from": 20, "size": 10}}\'', "offset"),
 ]
-
-
-def harvest(engine, text):
-    drafted = draft(engine.backend, text, read_only=True)
-    assert len(engine.api.calls) <= MAX_CALLS
-    return drafted, engine.run({**drafted.manifest, "name": "s"}, drafted.secrets)
 
 
 @pytest.mark.parametrize(("style", "text", "mode"), STYLES)
@@ -166,7 +276,7 @@ def test_an_api_without_paging(engine):
     expect(report, status="complete", records=25)
 
 
-@pytest.mark.parametrize("name", OFFSET_NAMES)
+@pytest.mark.parametrize("name", offset.NAMES)
 def test_a_round_list_is_probed_under_every_usual_offset_name(engine, name):
     def answer(call):
         return Answer({}, 400) if call.query.keys() - {name} else window(numbered(230), call.query.get(name), 100)[0]
@@ -284,7 +394,7 @@ class Book(relay.Node):
 
 @strawberry.type
 class Query:
-    @relay.connection(relay.ListConnection[Book], max_results=10)
+    @relay.connection(relay.ListConnection[Book], max_results=20)
     def books(self) -> list[Book]:
         return [Book(number=n, title=f"book {n}") for n in range(35)]
 
@@ -309,5 +419,4 @@ def test_graphql_relay(engine, body):
         return {"data": result.data, "errors": [str(error) for error in result.errors or ()]}
 
     engine.api.answer = answer
-    _, report = harvest(engine, f"curl {URL} --json {shlex.quote(json.dumps(body))}")
-    expect(report, status="complete", records=35)
+    expect(harvest(engine, posting(body))[1], status="complete", records=35, calls=2)

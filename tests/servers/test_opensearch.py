@@ -10,7 +10,9 @@ pytestmark = pytest.mark.opensearch
 
 def fill(url, count):
     lines = (
-        json.dumps(line) for n in range(count) for line in ({"index": {"_id": n}}, {"n": n, "at": [[n + 0.5], []]})
+        json.dumps(line)
+        for n in range(count)
+        for line in ({"index": {"_id": n}}, {"n": n, "day": n // 700, "at": [[n + 0.5], []]})
     )
     body, kind = "\n".join(lines) + "\n", {"Content-Type": "application/x-ndjson"}
     assert not urllib3.request("POST", f"{url}/_bulk?refresh", body=body, headers=kind, timeout=120).json()["errors"]
@@ -33,6 +35,15 @@ def test_from_and_size_stop_at_ten_thousand_and_remove_nothing(pagewalk, opensea
     urllib3.request("PUT", f"{url}/_settings", json={"index.max_result_window": 20_000})
     report = json.loads(pagewalk.command("run", "books", "--json"))
     assert (report["status"], report["records"]) == ("complete", 12_000)
+
+
+@pytest.mark.parametrize(("index", "sort"), [("unique", ["n"]), ("tied", {"day": "desc"})])
+def test_a_sorted_search_gets_past_the_cap(pagewalk, opensearch_url, index, sort):
+    urllib3.request("PUT", url := f"{opensearch_url}/{index}", json={"settings": {"number_of_shards": 3}}, timeout=60)
+    fill(url, 12_000)
+    report = pagewalk.draft_and_run(f"curl {url}/_search --json '{json.dumps({'sort': sort})}'")
+    assert (report["status"], report["calls"], report["warnings"]) == ("complete", 13, [])
+    assert sorted(row["_source.n"] for row in pagewalk.lines("records")) == list(range(12_000))
 
 
 def test_an_index_that_grows_past_the_cap_after_its_draft(pagewalk, opensearch_url):

@@ -6,11 +6,11 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pagewalk.backends.ports import Backend
-from pagewalk.draft import curl, layout, slots
-from pagewalk.draft.paging import Pager, Proposal
+from pagewalk.draft import curl, layout, paging, slots
 from pagewalk.draft.probe import Probe
 from pagewalk.draft.sketch import Sketch
 from pagewalk.draft.slots import Request, Slot
+from pagewalk.draft.ways.base import Clues, Proposal
 from pagewalk.expressions.paths import compile_path, keys_of
 from pagewalk.expressions.placeholders import placeholders_in
 from pagewalk.manifest import checks
@@ -34,7 +34,7 @@ def draft(backend: Backend, text: str, read_only: bool = False) -> Drafted:
     """`read_only` is the user's word that a POST changes nothing. Raises Refused, or CallFailed for the first call."""
     sketch = Sketch(curl.read(text))
     notes = sketch.notes
-    request, cursor_names = _from_the_start(_respaced(sketch.request), notes)
+    request, taken_out = _from_the_start(_respaced(sketch.request), notes)
     if request.get("method") == "POST":
         request = {"method": "POST", "readOnly": read_only} | request
     probe = Probe(backend, sketch, request)
@@ -47,7 +47,8 @@ def draft(backend: Backend, text: str, read_only: bool = False) -> Drafted:
     if not request.get("readOnly", True):
         notes.append("Nothing was sent. Confirm that this POST only reads, and the rest will be filled in.")
         return Drafted(manifest=manifest, secrets=sketch.secrets, notes=notes, needs_confirmation=True)
-    manifest |= _explore(probe, request, cursor_names, notes)
+    manifest |= _explore(probe, request, taken_out, notes)
+    manifest |= probe.reading
     manifest["flatten"] = {"dates": True}
     notes += checks.warnings(read_manifest(manifest))
     return Drafted(manifest=manifest, secrets=sketch.secrets, notes=notes)
@@ -57,14 +58,14 @@ def _respaced(request: Request) -> Request:
     """In a GraphQL query, `edges{cursor}` would be read as a placeholder."""
     query = compile_path("body.query")(request)
     if isinstance(query, str) and any(placeholders_in(query)):
-        from pagewalk.draft.relay import respaced
+        from pagewalk.draft.queries import respaced
 
         return slots.put(request, ("body", "query"), respaced(query))
     return request
 
 
-def _from_the_start(request: Request, notes: list[str]) -> tuple[Request, list[str]]:
-    """The request for the first page, in case a later one was pasted, and the names of the cursors taken out."""
+def _from_the_start(request: Request, notes: list[str]) -> tuple[Request, list[Slot]]:
+    """The request for the first page, in case a later one was pasted, and where cursors were taken out."""
     cursors = slots.cursors(request)
     changes: dict[Slot, int | None] = dict.fromkeys(cursors)
     for names, first in ((slots.PAGE, 1), (slots.OFFSET, 0)):
@@ -72,10 +73,10 @@ def _from_the_start(request: Request, notes: list[str]) -> tuple[Request, list[s
     for slot, value in changes.items():
         request = slots.put(request, slot, value)
         notes.append(f"{slot[-1]} was taken for a place in the list, and set back so that the walk starts at the top.")
-    return request, [slot[-1] for slot in cursors]
+    return request, cursors
 
 
-def _explore(probe: Probe, request: Request, cursor_names: list[str], notes: list[str]) -> dict[str, Any]:
+def _explore(probe: Probe, request: Request, taken_out: list[Slot], notes: list[str]) -> dict[str, Any]:
     """The keys of the manifest that only the API can tell."""
     first = probe.first
     if first.failure:
@@ -95,9 +96,13 @@ def _explore(probe: Probe, request: Request, cursor_names: list[str], notes: lis
     name = _name(request["url"], keys_of(probe.records) if probe.is_graphql(request) else [])
     probe.marker.id = ["@key"] if first.records.keys else layout.id_of(first.items[:MAX_SAMPLE], data, name)
     probe.read_again()
-    proposal = Pager(probe, request, cursor_names).propose()
+    proposal = paging.propose(Clues(probe, request, taken_out))
     id_paths = probe.marker.id
-    sample = [record for page in proposal.pages for record in page.items[:MAX_SAMPLE]]
+    if id_paths != ["@key"] and any(layout.is_shared(id_paths, page.items) for page in proposal.pages):
+        id_paths = []
+    sample = max((page.items for page in proposal.pages[2:]), key=len, default=[]) or [
+        record for page in proposal.pages for record in page.items[:MAX_SAMPLE]
+    ]
     notes += [*_paging_notes(proposal), *_row_notes(data, probe.layout, sample, id_paths)]
     keys = {
         "name": name,
@@ -111,11 +116,11 @@ def _explore(probe: Probe, request: Request, cursor_names: list[str], notes: lis
 
 def _paging_notes(proposal: Proposal) -> Iterator[str]:
     mode = proposal.paging["mode"]
-    yield from proposal.notes
     if len(proposal.pages) > 1:
         yield f"Paging by {mode} was tried: the second page brought new records."
     elif mode != "none":
         yield f"Everything fits in one page for now, so paging by {mode} could not be tried in full."
+    yield from proposal.notes
     if mode != "none" and "totalPath" not in proposal.paging:
         yield "No total was found. If the API gives one, set paging.totalPath, so that a run can see what it missed."
 
@@ -141,6 +146,10 @@ def _row_notes(data: Any, where: dict[str, str], sample: list[Any], id_paths: li
 def _name(url: str, keys: Sequence[str] = ()) -> str:
     """The last word that says what is listed."""
     parts = urlsplit(url)
-    words = [parts.hostname or "", *(re.sub(r"\.\w+$", "", unquote(part)) for part in parts.path.split("/")), *keys]
+    words = [
+        parts.hostname or "",
+        *(re.sub(r"\.\w+(\.gz)?$", "", unquote(part)) for part in parts.path.split("/")),
+        *keys,
+    ]
     nouns = [re.sub(r"[^\w-]+", "-", word).strip("-")[:60] for word in words if not _NO_NOUN.fullmatch(word)]
     return next(filter(None, reversed(nouns)), "source")

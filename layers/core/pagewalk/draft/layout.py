@@ -11,6 +11,7 @@ from pagewalk.paging import objections
 from pagewalk.paging.signs import Signs
 from pagewalk.rows.ids import id_parts
 from pagewalk.rows.items import lists_in
+from pagewalk.rows.values import text_of
 
 MAX_LISTS = 200
 FEW = 10
@@ -22,6 +23,9 @@ _USUAL = re.compile(
 _NAMES = re.compile(".*(columns?|fields?|headers?)(names|info|definitions)?")
 _ABOUT = re.compile(f"links?|errors|warnings|primarykeys|schemas|sort.*|.*facets?|facetresults|{_NAMES.pattern}")
 _BESIDE = re.compile("included|includes|aggregations")
+_NAMES_THE_ID = re.compile(
+    "(primary|unique)keys?|(object|unique|row)?(id|key)(field|column|property|attribute)(name|s)?"
+)
 _IDS = ("id", "uuid", "guid", "pk", "rowid", "objectid", "sysid", "nodeid")
 
 
@@ -38,14 +42,20 @@ def id_of(records: list[Any], data: Any, noun: str) -> list[str]:
     """Only a column that is named as an id: one that is unique here by chance would lose rows later."""
     if not all(type(record) is dict for record in records):
         return []
-    declared = data.get("primary_keys") if type(data) is dict else None
-    if type(declared) is list and declared and all(type(name) is str and name in records[0] for name in declared):
-        return [spell([name]) for name in declared]
+    for paths in _named_ids(data, records[0]):
+        if not is_shared(paths, records):
+            return paths
     wrapper = _wrapper(records)
     keys = [(*wrapper, key) for key in (records[0][wrapper[0]] if wrapper else records[0])]
     own = [f"{stem}id" for stem in (plain(noun), plain(noun).removesuffix("s"), re.sub("ies$", "y", plain(noun)))]
     named = [spell(each) for wanted in (*_IDS, *own) for each in keys if plain(each[-1]) == wanted]
     return [path for path in named if _is_unique(path, records)][:1]
+
+
+def is_shared(paths: list[str], records: list[Any]) -> bool:
+    """Whether records that differ have the same id."""
+    ids = list(zip(*(id_parts(read_each(path, records)) for path in paths), strict=True))
+    return 0 < len(set(ids)) < len(ids) and len(set(ids)) < len(set(map(text_of, records)))
 
 
 def unique_paths(records: list[Any]) -> list[str]:
@@ -78,6 +88,18 @@ def cut_lists(records: list[Any]) -> list[str]:
     return list(dict.fromkeys(found))[:MAX_NAMED]
 
 
+def _named_ids(data: Any, record: dict[str, Any]) -> Iterator[list[str]]:
+    """The columns that the reply names as the key. They may stand a level down, as in ArcGIS's `attributes`."""
+    around = [data, *islice(data.values(), MAX_LISTS)] if type(data) is dict else []
+    holders = {(): record} | {(key,): value for key, value in record.items() if type(value) is dict}
+    for key, value in (member for node in around if type(node) is dict for member in islice(node.items(), MAX_LISTS)):
+        if value and _NAMES_THE_ID.fullmatch(plain(key)):
+            names = [value.get("name")] if type(value) is dict else value if type(value) is list else [value]
+            for keys, holder in holders.items():
+                if all(type(name) is str and holder.get(name) is not None for name in names):
+                    yield [spell([*keys, str(name)]) for name in names]
+
+
 def _shows_more(data: Any, path: str, items: list[Any]) -> bool:
     """Signs among a record's own members may be about anything, unless they name the list."""
     signs, keys = Signs(data, {}, path, len(items)), keys_of(path)
@@ -100,6 +122,8 @@ def _records_path(data: Any) -> str | None:
     match data:
         case [dict() as counts, list() as rows] if Signs(data, {}, "[1]", len(rows)).all and "id" not in counts:
             return "[1]"
+        case [int() as total, [dict(), *_] as rows] | [[dict(), *_] as rows, int() as total] if total >= len(rows):
+            return f"[{data.index(rows)}]"
     lists = list(islice(lists_in(data), MAX_LISTS))
     table = None if type(data) is not dict or "id" in data else next(_tables(data, ()), None)
     if not (best := max(lists, key=rank, default=None)):

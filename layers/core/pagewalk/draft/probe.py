@@ -1,5 +1,6 @@
 """The few calls that a draft is made from. Each goes through a checked manifest, as a run's would."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +10,18 @@ from pagewalk.client.caller import Caller
 from pagewalk.draft.marks import Marker, shared_column
 from pagewalk.draft.sketch import Sketch
 from pagewalk.draft.slots import Request
-from pagewalk.errors import CallFailed
+from pagewalk.errors import CallFailed, WrongEncoding
 from pagewalk.expressions.dates import iso
 from pagewalk.expressions.placeholders import Values
 from pagewalk.http.retry import BACKOFF, LONG_WAIT, Tries, Wait
+from pagewalk.http.wire import HttpRequest, HttpResponse
 from pagewalk.manifest.loading import read_manifest
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import objections
+from pagewalk.paging.cursors import Cursor
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.signs import Signs
+from pagewalk.paging.walk import Position
 from pagewalk.rows.items import Records, find_records
 from pagewalk.rows.values import text_of
 from pagewalk.service.deadline import Deadline
@@ -25,6 +29,8 @@ from pagewalk.settings.graphql import is_graphql
 
 MAX_CALLS = 16
 NOTHING = Records([])
+
+_METER = re.compile("rate-?limit|quota|retry-after|throttl|call-limit|limit-info")  # in a header's name
 
 
 class GaveUp(CallFailed):
@@ -62,6 +68,8 @@ class Probe:
         self._names: list[str] = []
         self._closed_until = 0.0
         self.calls = 0
+        self.is_metered = False
+        self.reading: dict[str, str] = {}  # the manifest's `encoding` and `format`, if the replies need them
         self.layout: dict[str, str] = {}  # the manifest's keys that say where the records are
         self.marker = Marker()
 
@@ -80,7 +88,7 @@ class Probe:
 
     def manifest(self, request: Request, paging: dict[str, Any] | None = None) -> Manifest:
         """Raises Refused for a request that could write."""
-        keys = {"request": request, "auth": self._sketch.auth, "paging": paging or {}, **self.layout}
+        keys = {"request": request, "auth": self._sketch.auth, "paging": paging or {}, **self.layout, **self.reading}
         return read_manifest({"name": "draft", **keys})
 
     def is_graphql(self, request: Request) -> bool:
@@ -91,9 +99,9 @@ class Probe:
         assert page.reply
         return page.reply.signs(self.records, len(page.items))
 
-    def fetch(self, request: Request, paging: dict[str, Any], link: str | None = None, **position: Any) -> Answer:
+    def fetch(self, request: Request, paging: dict[str, Any], link: Cursor | None = None, **position: Any) -> Answer:
         """Asks the same thing only once. Raises GaveUp."""
-        key = text_of([request, paging.get("cursorParam"), link, position])
+        key = text_of([request, paging.get("cursorParam"), paging.get("next"), repr(link), repr(position)])
         if key not in self._pages:
             page = self._pages[key] = self._call(self.manifest(request, paging), Values(**position), link)
             if self._unseen(page):
@@ -102,6 +110,33 @@ class Probe:
                 if changed or not self._again:
                     self._look_again()
         return self._pages[key]
+
+    def start(self, request: Request, paging: dict[str, Any]) -> Answer:
+        """The first page, as a run would ask for it."""
+        mode = self.manifest(request, paging).paging
+        at = mode.first_position()
+        return self.fetch(request, paging, page=at.page, offset=at.offset, size=mode.size, cursor=at.cursor)
+
+    def after(self, request: Request, paging: dict[str, Any], first: Answer) -> Answer:
+        """The second page, as a run would ask for it. No call is made if the first leads nowhere."""
+        mode = self.manifest(request, paging).paging
+        try:
+            cursor = mode.cursor_in(first.reply) if first.reply else None
+        except CallFailed as failure:
+            return Answer(failure=failure)
+        if cursor is None and not mode.numbered:
+            return Answer()
+        at = mode.first_position()
+        at = Position(page=at.page + 1, offset=at.offset + len(first.items), cursor=cursor)
+        link = mode.link(at)
+        place = {"page": at.page, "offset": at.offset, "size": mode.size, "cursor": None if link else cursor}
+        return self.fetch(request, paging, link, later=True, **place)
+
+    def send(self, request: HttpRequest) -> HttpResponse:
+        """The transport, which also sees the replies that are retried."""
+        response = self._deadline.send(request)
+        self.is_metered |= response.status in (429, 503) or any(map(_METER.search, response.headers))
+        return response
 
     def read_again(self) -> None:
         """After the layout or the marker has changed."""
@@ -136,14 +171,17 @@ class Probe:
         page.marks = self.marker.marks(page.records)
         return page
 
-    def _call(self, manifest: Manifest, values: Values, link: str | None) -> Answer:
-        caller = Caller(manifest, self._sketch.secrets, self._deadline, self._deadline, None, self._close)
+    def _call(self, manifest: Manifest, values: Values, link: Cursor | None) -> Answer:
+        caller = Caller(manifest, self._sketch.secrets, self, self._deadline, None, self._close)
         is_guess = self.calls and not link  # which gets only one retry, since a 500 may be its answer
         try:
             reply = caller.fetch(values, link, self._admit, Tries(failed=len(BACKOFF) - 1 if is_guess else 0))
         except Wait as wait:
             raise GaveUp(f"The API asks for no call until {iso(wait.until)}.") from None
         except CallFailed as failure:
+            if (needed := _reading_for(failure)).keys() - self.reading.keys():
+                self.reading |= needed
+                return self._call(manifest.model_copy(update=needed), values, link)
             if self.calls >= MAX_CALLS or (failure.status is None and self._deadline.now() >= self._deadline.at - 1):
                 raise GaveUp(str(failure)) from None
             return Answer(failure=failure)
@@ -160,3 +198,10 @@ class Probe:
 
     def _close(self, until: float) -> None:
         self._closed_until = until
+
+
+def _reading_for(failure: CallFailed) -> dict[str, str]:
+    """The key that the refusal of an unreadable reply asks for."""
+    if isinstance(failure, WrongEncoding) and failure.charset:
+        return {"encoding": failure.charset}
+    return {"format": "jsonl"} if 'set "format": "jsonl"' in str(failure) else {}

@@ -1,11 +1,12 @@
 """The places in a request where a page number, an offset, a size or a cursor can go."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from typing import Any
 
 from pagewalk.expressions.spelling import plain
+from pagewalk.paging.vocabulary import ASKED_LIMIT
 
 Request = dict[str, Any]
 Slot = tuple[str, ...]  # keys into the request
@@ -14,37 +15,74 @@ IN_PATH: Slot = ("url",)  # the last segment, as in /search/1
 PAGE = re.compile(r"(current)?page(number|num|no|index)?|p|paged|pg|pagina")
 OFFSET = re.compile(r"(page|result)?offset|skip|start(at|index|row|record)?|from")
 SIZE = re.compile(r"(page)?(limit|size)|(results|items|hits)?perpage|maxresults|top|take|rows|count")
-CURSOR = re.compile(r".*cursor|(next)?(page|pagination|continuation|skip)token|next(token)?|startingafter|pageinfo")
+CURSOR = re.compile(
+    r".*(cursor|continuation|[a-z]continue)|(next)?(page|pagination|continuation|skip)token|next(token)?"
+    r"|(starting|search)after|exclusivestartkey|pageinfo"
+)
 
+_PAGING = re.compile("pag(e|ing|ination).*|options|params")
 _YEARS = range(1900, 2100)
 _LAST_SEGMENT = re.compile(r"(?<=[^/]/)[01](?=/?$)")
+
+
+def names(request: Request) -> list[str]:
+    return [slot[-1] for slot, _ in _slots(request)]
+
+
+def absent(request: Request, wanted: Iterable[str]) -> list[str]:
+    given = names(request)
+    return [name for name in dict.fromkeys(wanted) if name not in given]
+
+
+def named(request: Request, names: re.Pattern[str]) -> list[tuple[Slot, Any]]:
+    return [(slot, value) for slot, value in _slots(request) if names.fullmatch(plain(slot[-1]))]
 
 
 def numbered(request: Request, names: re.Pattern[str]) -> list[tuple[Slot, int]]:
     """The slots of these names that hold a small number, with that number."""
     found = [
         (slot, int(value))
-        for slot, value in _slots(request)
-        if names.fullmatch(plain(slot[-1]))
-        and re.fullmatch("[0-9]{1,6}", str(value))
-        and not (slot[-1] in ("start", "from") and int(value) in _YEARS)
+        for slot, value in named(request, names)
+        if re.fullmatch("[0-9]{1,6}", str(value)) and not (slot[-1] in ("start", "from") and int(value) in _YEARS)
     ]
     if names is PAGE and (segment := _LAST_SEGMENT.search(request["url"])):
         found.append((IN_PATH, int(segment[0])))
     return found
 
 
+def size_of(request: Request, length: int) -> tuple[Slot, int] | None:
+    """Where the request asks for at least this many records. A rarer name counts only if it has just that number."""
+    usual = [found for found in numbered(request, SIZE) if found[1] >= length]
+    rarer = [found for found in numbered(request, ASKED_LIMIT) if found[1] == length]
+    return next(iter(usual + rarer), None)
+
+
 def cursors(request: Request) -> list[Slot]:
     """`after` is a cursor too, unless it holds a date or a number, by which it may filter."""
     return [
         slot
-        for slot, value in _slots(request)
-        if CURSOR.fullmatch(plain(slot[-1])) or (slot[-1] == "after" and not re.match(r"\d+$|\d{4}-", str(value)))
+        for slot, value in _slots(request, ("params", "body", "headers"))
+        if value != "*"  # which asks for the first page, and for a cursor with it
+        and (CURSOR.fullmatch(plain(slot[-1])) or (slot[-1] == "after" and not re.match(r"\d+$|\d{4}-", str(value))))
     ]
 
 
+def has_json_body(request: Request) -> bool:
+    return isinstance(request.get("body"), dict) and "bodyType" not in request
+
+
 def new_slot(request: Request, name: str) -> Slot:
+    """Beside the page size, if the request has one."""
+    for slot, _ in numbered(request, SIZE):
+        if (slot[1:-1] and _PAGING.fullmatch(plain(slot[-2]))) or slot[0] == "params":
+            return (*slot[:-1], name)
     return ("body" if isinstance(request.get("body"), dict) else "params", name)
+
+
+def put_each(request: Request, values: Mapping[Slot, Any]) -> Request:
+    for slot, value in values.items():
+        request = put(request, slot, value)
+    return request
 
 
 def put(request: Request, slot: Slot, value: Any) -> Request:
@@ -57,10 +95,10 @@ def put(request: Request, slot: Slot, value: Any) -> Request:
     holder[slot[-1]] = value
     if value is None:
         del holder[slot[-1]]
-    return {key: part for key, part in copy.items() if part or key != "params"}
+    return {key: part for key, part in copy.items() if part or key not in ("params", "headers")}
 
 
-def _slots(request: Request) -> Iterator[tuple[Slot, Any]]:
+def _slots(request: Request, parts: Iterable[str] = ("params", "body")) -> Iterator[tuple[Slot, Any]]:
     def within(node: Any, slot: Slot) -> Iterator[tuple[Slot, Any]]:
         if isinstance(node, dict):
             for key, value in node.items():
@@ -68,5 +106,5 @@ def _slots(request: Request) -> Iterator[tuple[Slot, Any]]:
         elif len(slot) in (2, 3):  # deeper, a name such as "from" belongs to a filter
             yield slot, node
 
-    for part in ("params", "body"):
+    for part in parts:
         yield from within(request.get(part), (part,))

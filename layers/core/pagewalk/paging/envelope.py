@@ -62,6 +62,8 @@ def envelope_of(data: Any, records: str) -> Envelope:
         elif type(node) is list and step.position is not None and -len(node) <= step.position < len(node):
             if type(node[step.position]) is list and type(node[0]) is dict:  # a pair: [counts, rows]
                 members += islice(_members(node[0], (*keys, "0"), True), MAX_MEMBERS)
+            elif type(node[step.position]) is list and len(node) == 2:  # or [rows, total], either way round
+                members += (Member((*keys, str(at)), "total", node[at], {}) for at in (0, 1) if type(node[at]) is int)
             node = node[step.position]
         else:
             return Envelope(members, len(node) if type(node) is list else None)

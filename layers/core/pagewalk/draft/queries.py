@@ -1,4 +1,4 @@
-"""Makes a GraphQL query page through a Relay connection."""
+"""Edits a GraphQL query so that it pages through a Relay connection."""
 
 from typing import NamedTuple
 
@@ -25,21 +25,40 @@ def respaced(query: str) -> str:
 
 def paged(query: str, keys: list[str]) -> Paged | None:
     """The query with a variable for `after`, and `pageInfo`, on the connection that the reply has at these keys."""
-    for operation in graphql.parse(query).definitions:
-        if isinstance(operation, OperationDefinitionNode) and (field := _field_at(operation, keys)):
-            break
-    else:
+    if not (found := _connection(query, keys)):
         return None
+    operation, field = found
     edits: list[Edit] = []
     if not all(_field_at(field, ["pageInfo", name]) for name in ("endCursor", "hasNextPage")):
         end = _span(field)[1] - 1
         edits.append((end, end, " pageInfo { endCursor hasNextPage } "))
-    after = next((argument.value for argument in field.arguments or () if argument.name.value == "after"), None)
+    after = _value(field, "after")
     if not isinstance(after, VariableNode):
-        edits += [_declaration(operation), (*_span(after), f"${VARIABLE}") if after else _argument(field)]
+        edits += [_declaration(operation), _argument(field, "after", f"${VARIABLE}")]
     for start, end, text in sorted(edits, reverse=True):
         query = query[:start] + text + query[end:]
     return Paged(respaced(query), after.name.value if isinstance(after, VariableNode) else VARIABLE)
+
+
+def sized(query: str, keys: list[str], size: int) -> tuple[str, str | None]:
+    """The query with this size as the connection's `first`; or as it is, with the variable that holds the size."""
+    found = _connection(query, keys)
+    assert found
+    if isinstance(first := _value(found[1], "first"), VariableNode):
+        return query, first.name.value
+    start, end, text = _argument(found[1], "first", str(size))
+    return query[:start] + text + query[end:], None
+
+
+def _connection(query: str, keys: list[str]) -> tuple[OperationDefinitionNode, FieldNode] | None:
+    for operation in graphql.parse(query).definitions:
+        if isinstance(operation, OperationDefinitionNode) and (field := _field_at(operation, keys)):
+            return operation, field
+    return None
+
+
+def _value(field: FieldNode, name: str) -> graphql.ValueNode | None:
+    return next((argument.value for argument in field.arguments or () if argument.name.value == name), None)
 
 
 def _declaration(operation: OperationDefinitionNode) -> Edit:
@@ -50,9 +69,11 @@ def _declaration(operation: OperationDefinitionNode) -> Edit:
     return at, at, f"{'query' if at == _span(operation)[0] else ''}(${VARIABLE}: String)"
 
 
-def _argument(field: FieldNode) -> Edit:
+def _argument(field: FieldNode, name: str, value: str) -> Edit:
+    if given := _value(field, name):
+        return *_span(given), value
     at = _span(field.arguments[-1] if field.arguments else field.name)[1]
-    return at, at, f", after: ${VARIABLE}" if field.arguments else f"(after: ${VARIABLE})"
+    return at, at, f", {name}: {value}" if field.arguments else f"({name}: {value})"
 
 
 def _span(node: graphql.Node) -> tuple[int, int]:

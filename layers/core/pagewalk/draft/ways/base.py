@@ -1,0 +1,83 @@
+"""What the first reply gives a way to go on, and what a way hands back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pagewalk.draft import slots
+from pagewalk.draft.names import Speller
+from pagewalk.draft.probe import Answer, Probe
+from pagewalk.draft.slots import Request, Slot
+from pagewalk.paging import objections
+
+Keys = dict[str, Any]  # of a manifest's paging
+
+
+@dataclass
+class Proposal:
+    request: Request
+    paging: Keys
+    pages: list[Answer]  # more than one if a second page brought new records
+    notes: list[str] = field(default_factory=list)
+    # Why this paging would skip records, by the pages seen in the end, which may be larger than those that it tried.
+    flaw: Callable[[list[Answer]], str | None] = lambda pages: None
+    resized: Callable[[int], Request] | None = None  # where the size is no parameter
+
+
+class Clues:
+    def __init__(self, probe: Probe, request: Request, taken_out: list[Slot]) -> None:
+        """`taken_out` is where the pasted request had a cursor."""
+        self.probe, self.request, self.taken_out, self.first = probe, request, taken_out, probe.first
+        assert self.first.reply
+        self.reply, self.signs, self.length = self.first.reply, probe.signs(self.first), len(self.first.items)
+        self.is_graphql = probe.is_graphql(request)
+        self.is_more = objections.more(self.signs, self.length, pages=1) is not None
+        self.objection = objections.of_one_page(self.signs, self.length)
+        # A round number of records is more often a server's default limit than the length of the list.
+        self.is_round = self.length % objections.ROUND == 0 and not objections.says_all(self.signs, self.length)
+        self.speller = Speller([*slots.names(request), *(member.keys[-1] for member in self.signs.members)])
+        self.notes: list[str] = []  # on what did not work
+        self._guessed: set[Slot] = set()
+
+    def guesses(self, names: Sequence[str]) -> list[Slot]:
+        """The slots for those that the request does not have, and that no way has been given yet."""
+        found = [slots.new_slot(self.request, name) for name in slots.absent(self.request, names)]
+        found = [slot for slot in found if slot not in self._guessed]
+        self._guessed.update(found)
+        return found
+
+    def heeded(self, guesses: list[Slot], value: Any) -> Iterator[Slot]:
+        """Those worth a call of their own. Most servers ignore what they do not know, so one call rules out many."""
+        if len(guesses) > 1:
+            answer = self.probe.fetch(slots.put_each(self.request, dict.fromkeys(guesses, value)), {})
+            if answer.items and answer.marks == self.first.marks:
+                return
+            if answer.items:
+                yield from self.heeded(guesses[: len(guesses) // 2], value)
+                yield from self.heeded(guesses[len(guesses) // 2 :], value)
+                return
+        yield from guesses
+
+    def chained(self, request: Request, paging: Keys, first: Answer) -> Iterator[Proposal]:
+        """The proposal, if the cursor or the link in `first` leads on, or to a believable end."""
+        second = self.probe.after(request, paging, first)
+        if second.follows(first):
+            yield Proposal(request, paging, [first, second])
+        elif first.items and second.reply and not second.items and not self.is_more:
+            yield Proposal(request, paging, [first])
+
+    def with_cursor(self, slot: Slot, paging: Keys, template: str = "{cursor}") -> tuple[Request, Keys]:
+        """The request and the paging that send the cursor there, from the second call on."""
+        request, paging = slots.put(self.request, slot, template), {"mode": "cursor", **paging}
+        if slot[0] == "params" or self.is_graphql:
+            return self.request, paging | {"cursorParam": slot[-1]}
+        if slot[0] == "headers":
+            return self.request, paging | {"next": {"headers": request["headers"]}}
+        return request, paging
+
+    def followed(self, request: Request, paging: Keys) -> Iterator[Proposal]:
+        """As `chained`, from the first reply. A form sends an empty cursor at first, which must change nothing."""
+        for found in self.chained(request, paging, self.first):
+            is_form = request.get("bodyType") and request != self.request
+            if not is_form or self.probe.start(request, paging).marks & self.first.marks:
+                yield found

@@ -1,0 +1,52 @@
+"""The number of records to pass over, from 0 or 1."""
+
+from collections.abc import Iterator
+
+from pagewalk.draft import slots
+from pagewalk.draft.names import words
+from pagewalk.draft.probe import Answer
+from pagewalk.draft.slots import Slot
+from pagewalk.draft.ways import numbered, page
+from pagewalk.draft.ways.base import Clues, Proposal
+
+NAMES = ("offset", "skip", "start", "$offset", "$skip", "startIndex", "startAt", "from", "_start", "resultOffset")
+
+
+def pasted(clues: Clues) -> Iterator[Proposal]:
+    for slot, _ in slots.numbered(clues.request, slots.OFFSET):
+        yield from _tried(clues, slot)
+
+
+def hinted(clues: Clues) -> Iterator[Proposal]:
+    """Under a name that the reply echoes, or that goes with the request's other names."""
+    given, names = " ".join(slots.names(clues.request)), numbered.echoed(clues, slots.OFFSET)
+    is_odata = clues.probe.records == "value" or any("odata" in member.keys[-1] for member in clues.signs.members)
+    if "$" in given or is_odata:
+        names.append("$offset" if "$limit" in given else "$skip")
+    for slot in clues.guesses(names + ["page[offset]"] * ("page[" in given)):
+        yield from _tried(clues, slot)
+
+
+def usual(clues: Clues) -> Iterator[Proposal]:
+    rarer = NAMES[1:] if clues.objection or clues.is_round else ()
+    for names in (NAMES[:1], [name if name.islower() else clues.speller.one(words(name), name) for name in rarer]):
+        for slot in clues.heeded(clues.guesses(names), clues.length):
+            yield from _tried(clues, slot)
+
+
+def _tried(clues: Clues, slot: Slot) -> Iterator[Proposal]:
+    request, size = slots.put(clues.request, slot, "{offset}"), clues.length
+
+    def at(offset: int) -> Answer:
+        return clues.probe.fetch(request, {"mode": "offset", "size": size}, offset=offset)
+
+    if numbered.is_no_step(clues, at(size)):
+        return
+    if size > 1 and not at(1).items:
+        return  # it means something else, such as a filter
+    if size > 1 and at(1).marks.isdisjoint(clues.first.marks):
+        yield from page.tried(clues, slot)  # it counts pages, whatever its name
+        return
+    start = 1 if at(1).marks == clues.first.marks else 0
+    paging = {"mode": "offset", "start": start, "size": size}
+    yield from numbered.proposed(clues, request, paging, at(start), at(start + size), at)
