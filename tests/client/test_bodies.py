@@ -1,4 +1,3 @@
-import gzip
 import json
 
 import pytest
@@ -8,6 +7,7 @@ from pagewalk.manifest.digest import digest
 from pagewalk.manifest.loading import read_manifest
 from tests.support.api import Answer, numbered
 from tests.support.engine import expect, paged
+from tests.support.files import gzipped
 
 KEY = "k3y-Zq7mP0x9w"
 BEARER = {"auth": {"type": "bearer", "token": "{secret:k}"}, "secrets": {"k": KEY}}
@@ -42,7 +42,7 @@ def test_the_format_is_the_manifests_or_the_content_types_or_the_endings(answeri
     assert answering(LINE, content_type, path, format=format).fetch().data == data
 
 
-@pytest.mark.parametrize("body", [b")]}'\n[1]", b")]}',\r\n[1]", b")]}'[1]", gzip.compress(b"\xef\xbb\xbf)]}'\n[1]")])
+@pytest.mark.parametrize("body", [b")]}'\n[1]", b")]}',\r\n[1]", b")]}'[1]", gzipped(b"\xef\xbb\xbf)]}'\n[1]")])
 def test_gzip_and_a_guard_line_need_no_key(answering, body):
     assert answering(body).fetch().data == [1]
 
@@ -55,7 +55,7 @@ def test_lines_that_are_labelled_json_get_advice(answering):
     ("body", "keys", "passing"),
     [
         (LINE + LINE[:5], {}, True),
-        (gzip.compress(LINE)[:-4], {}, True),
+        (gzipped(LINE)[:-4], {}, True),
         ((LINE + LINE[:5]).decode().encode("utf-16")[:-1], {"encoding": "utf-16"}, True),
         (LINE + '{"a": "é'.encode()[:-1], {}, True),
         (LINE[:5] + b"\n" + LINE, {}, False),
@@ -78,7 +78,7 @@ def test_an_empty_body_ends_a_walk_of_lines(engine):
 
 
 def test_a_gzip_file_is_held_to_the_reply_limit(answering):
-    failure = answering(gzip.compress(b" " * 2**24) * 600).failure()  # 10 GB
+    failure = answering(gzipped(b" " * 2**24) * 600).failure()  # 10 GB
     assert "over the limit of 128 MB" in str(failure) and not failure.passing
 
 
@@ -109,7 +109,7 @@ def test_a_web_page_is_not_blamed_on_its_encoding(answering):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp500"])
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("pack", [bytes, gzipped])
 def test_secrets_are_masked_in_what_was_unpacked(answering, encoding, pack):
     def echoing(text, status=200):
         return answering(pack(text.encode(encoding)), status=status, encoding=encoding, **BEARER)

@@ -1,7 +1,7 @@
-import gzip
 import json
 import tracemalloc
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +10,8 @@ from pagewalk.formats import jsonl
 from pagewalk.formats.base import CutOff
 from pagewalk.formats.jsonl import Jsonl
 from pagewalk.run import upload as uploading
-from tests.support.api import numbered
+from tests.support.api import Answer, numbered
+from tests.support.files import gzipped
 
 LINES = b'{"id": 1}\n{"id": 2}\n'
 FILES = {"name": "s", "file": True, "id": "id"}
@@ -67,10 +68,11 @@ def test_reading_takes_little_more_memory_than_the_values():
     ("name", "data", "keys"),
     [
         ("a.jsonl", LINES, {}),
-        ("A.NDJSON.GZ", gzip.compress(LINES[:10]) + gzip.compress(LINES[10:]), {}),
+        ("A.NDJSON.GZ", gzipped(LINES[:10]) + gzipped(LINES[10:]), {}),
         ("a.jsonl", LINES.decode().encode("utf-16"), {}),
+        ("a.jsonl", b'[{"id": 1}, {"id": 2}]\n', {}),
         ("a.json", LINES, {"format": "JSONL"}),
-        ("a.json.gz", gzip.compress(b"[{id: 1}, {id: 2}]"), {}),
+        ("a.json.gz", gzipped(b"[{id: 1}, {id: 2}]"), {}),
         ("a.json", b')]}\'\n[{"id": 1}, {"id": 2}]', {}),
     ],
 )
@@ -91,10 +93,12 @@ def test_only_an_empty_list_empties_a_files_rows(engine):
     ("data", "cause"),
     [
         (LINES + b"{oops}\n", "line 3 is not valid JSON"),
+        (b"# exported\n" + LINES, "line 1 is a comment"),
+        (json.dumps(numbered(2), indent=1).encode(), "Name it .json"),
         (LINES + b'{"id": ', "cut off in line 3"),
-        (gzip.compress(LINES)[:-9], "gzip file that was cut off"),
-        (gzip.compress(LINES)[:-8] + bytes(8), "damaged gzip file"),
-        (gzip.compress(json.dumps(numbered(100)).encode()), "over the limit of 2 KB once it is inflated"),
+        (gzipped(LINES)[:-9], "gzip file that was cut off"),
+        (gzipped(LINES)[:-8] + bytes(8), "damaged gzip file"),
+        (gzipped(json.dumps(numbered(100)).encode()), "over the limit of 2 KB once it is inflated"),
     ],
 )
 def test_a_bad_upload_is_refused_whole(engine, monkeypatch, data, cause):
@@ -102,3 +106,9 @@ def test_a_bad_upload_is_refused_whole(engine, monkeypatch, data, cause):
     with pytest.raises(Refused, match=f"^a.jsonl .*{cause}"):
         uploading.upload(engine.backend, engine.save(FILES), "a.jsonl", data)
     assert engine.ids() == []
+
+
+def test_the_example_reads_a_gzipped_export(engine):
+    engine.api.answer = lambda call: Answer(gzipped(b'{"sku": 1}\n{"sku": 2}\n'))
+    engine.run(json.loads((Path(__file__).parents[2] / "examples/json-lines.json").read_text()))
+    assert engine.ids("catalog") == [1, 2]

@@ -10,4 +10,6 @@ AUTH_TYPES: list[type[Auth]] = variants(
     "api_key:ApiKey",
     "oauth2:OAuth2",
     "token_exchange:TokenExchange",
+    "cookie:Cookie",
+    "jwt:Jwt",
 )

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic.alias_generators import to_camel
 
@@ -11,7 +11,7 @@ from pagewalk.auth.tokens import Token
 from pagewalk.errors import Problem
 from pagewalk.expressions.placeholders import Values
 from pagewalk.http.redact import Redactor
-from pagewalk.http.wire import HttpRequest
+from pagewalk.http.wire import HttpRequest, HttpResponse
 from pagewalk.settings.base import Model
 from pagewalk.settings.named_values import Named
 from pagewalk.settings.request import Request
@@ -20,6 +20,8 @@ from pagewalk.settings.request import Request
 class Auth(Model):
     type: str
     """The kind of authentication."""
+    never_sent: ClassVar[tuple[str, ...]] = ()  # keys whose secrets only sign: no cursor or link may ask for one
+    doubtful_statuses: ClassVar[tuple[int, ...]] = ()  # besides 401, those that may mean that the token is old
 
     @abstractmethod
     def sign(self, request: HttpRequest, values: Values, redactor: Redactor) -> HttpRequest:
@@ -30,9 +32,17 @@ class Auth(Model):
         """For a type that trades its secrets for a token: where they go. The API then gets only the token."""
         return None
 
+    @property
+    def has_token(self) -> bool:
+        return bool(self.login_url)
+
     def log_in(self, login: Login, values: Values) -> Token:
-        """Called if there is a `login_url`, whenever the token is missing, old or refused."""
+        """Called if it `has_token`, whenever the token is missing, old or refused."""
         raise NotImplementedError
+
+    def hear(self, login: Login, token: str, sent: str, request: HttpRequest, response: HttpResponse) -> str:
+        """The token after a reply from the API's origin. `sent` is what it was for the request. May raise LoggedOut."""
+        return token
 
     @property
     def rotates(self) -> bool:

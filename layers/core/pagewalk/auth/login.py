@@ -1,18 +1,21 @@
 """What an auth type logs in with, and reads a token endpoint's reply with."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pagewalk.auth.rotation import Rotation, TokenStore
 from pagewalk.clock import Clock
 from pagewalk.errors import CallFailed
+from pagewalk.expressions.placeholders import Values
 from pagewalk.formats.base import CutOff
 from pagewalk.formats.json import read_json
 from pagewalk.formats.unpacking import without_guard
 from pagewalk.http.redact import Redactor
 from pagewalk.http.redirects import follow
+from pagewalk.http.requests import FORM, build, fill_proxy
 from pagewalk.http.retry import refusal
-from pagewalk.http.wire import HttpRequest, Transport
+from pagewalk.http.wire import HttpRequest, HttpResponse, Transport
 from pagewalk.settings.request import Request
 
 MAX_TOKEN = 16 * 1024
@@ -23,22 +26,41 @@ class Login:
     """`api` is the request that the token is for."""
 
     api: Request
+    secrets: Mapping[str, str] = field(repr=False)
     transport: Transport
     clock: Clock
     redactor: Redactor
     token_store: TokenStore | None
     rotation: Rotation | None = None  # from the first login that sends a refresh token
 
+    def build(self, own: Request, values: Values) -> HttpRequest:
+        """A login that the manifest describes. It has the API's proxy and certificates unless it names its own."""
+        request = build(own, values)
+        return self._certified(replace(request, proxy=request.proxy or fill_proxy(self.api, values)))
+
+    def form_request(self, url: str, values: Values) -> HttpRequest:
+        """To an OAuth 2.0 token endpoint, with no body yet."""
+        api, headers = self.api, {"Content-Type": FORM, "Accept": "application/json"}
+        return HttpRequest("POST", url, headers, None, api.timeout, fill_proxy(api, values), api.verify_tls)
+
     def send(self, request: HttpRequest, follow_redirects: bool = True) -> bytes:
+        request = self._certified(request)
         if follow_redirects:
             _, response = follow(request, self.transport.send, lambda hop: hop, self.redactor)
         else:
             response = self.transport.send(request)
         if 200 <= response.status < 300:
             return response.body
-        failure = refusal("The token endpoint", response, self.redactor, self.clock.now())
+        raise self.refusal("The token endpoint", response)
+
+    def refusal(self, who: str, response: HttpResponse) -> CallFailed:
+        failure = refusal(who, response, self.redactor, self.clock.now())
         failure.status = None  # its 400 must not pass for the API's "past the last page"
-        raise failure
+        return failure
+
+    def _certified(self, request: HttpRequest) -> HttpRequest:
+        _, client_cert, ca_cert = self.api.tls(Values(secrets=self.secrets))
+        return replace(request, client_cert=request.client_cert or client_cert, ca_cert=request.ca_cert or ca_cert)
 
 
 def read_reply(body: bytes) -> Any:

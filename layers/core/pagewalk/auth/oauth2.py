@@ -14,7 +14,7 @@ from pagewalk.auth.rotation import Rotation
 from pagewalk.auth.tokens import Token, renewal_time
 from pagewalk.expressions.placeholders import Values, fill
 from pagewalk.http.redact import REFRESH_TOKEN, Redactor
-from pagewalk.http.requests import FORM, encode_form, fill_each, fill_proxy, fill_url, with_headers
+from pagewalk.http.requests import encode_form, fill_each, fill_url, with_headers
 from pagewalk.http.wire import HttpRequest
 from pagewalk.settings.base import AnyCase
 from pagewalk.settings.named_values import Named, in_url, within
@@ -91,14 +91,13 @@ class OAuth2(Auth):
     def _request(self, login: Login, values: Values) -> tuple[HttpRequest, dict[str, str]]:
         wanted = {"grant_type": self.grant_type, "scope": self.scope, "refresh_token": self.refresh_token}
         wanted |= {"username": self.username, "password": self.password}
-        headers = {"Content-Type": FORM, "Accept": "application/json"}
+        request = login.form_request(fill_url(self.token_url, values), values)
         if self.credentials_in == "header":
-            headers |= basic_header(self.client_id or "", self.client_secret or "", values, login.redactor)
+            basic = basic_header(self.client_id or "", self.client_secret or "", values, login.redactor)
+            request = with_headers(request, basic)
         else:
             wanted |= {"client_id": self.client_id, "client_secret": self.client_secret}
         form = {name: fill(template, values) for name, template in wanted.items() if template}
-        url, api = fill_url(self.token_url, values), login.api
-        request = HttpRequest("POST", url, headers, None, api.timeout, fill_proxy(api, values), api.verify_tls)
         return with_headers(request, fill_each(self.extra_headers, values)), form | fill_each(self.extra_body, values)
 
     @field_validator("grant_type")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import field_validator
@@ -16,7 +15,7 @@ from pagewalk.expressions.paths import compile_path
 from pagewalk.expressions.placeholders import Values
 from pagewalk.formats.json import read_json
 from pagewalk.http.redact import Redactor
-from pagewalk.http.requests import build, fill_proxy, with_headers
+from pagewalk.http.requests import with_headers
 from pagewalk.http.wire import HttpRequest
 from pagewalk.settings.base import Path, by_type
 from pagewalk.settings.named_values import Named, in_request
@@ -43,8 +42,7 @@ class TokenExchange(Auth):
 
     def log_in(self, login: Login, values: Values) -> Token:
         now = login.clock.now()
-        request = build(self.request, values)
-        request = replace(request, proxy=request.proxy or fill_proxy(login.api, values))
+        request = login.build(self.request, values)
         if self.auth:
             request = self.auth.sign(request, values, login.redactor)
         body = login.send(request, self.request.follow_redirects)

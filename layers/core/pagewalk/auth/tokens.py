@@ -7,15 +7,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pagewalk.clock import Clock
+from pagewalk.errors import CallFailed
 from pagewalk.expressions.placeholders import Values
 from pagewalk.http.redact import TOKEN, Redactor
 
 EARLY = 60  # seconds: a call may wait for its turn after its token was chosen
 
 
-@dataclass(frozen=True, eq=False)
+class LoggedOut(CallFailed):
+    """The API has ended the session by other means than a 401."""
+
+
+@dataclass(eq=False)
 class Token:
-    value: str = field(repr=False)
+    value: str = field(repr=False)  # changed only by TokenCache.revise
     renew_at: float = math.inf
     new: bool = True  # not one kept from an earlier run
 
@@ -26,13 +31,18 @@ def renewal_time(reply: Any, now: float) -> float:
         lifetime = float(reply["expires_in"])
     except (LookupError, TypeError, ValueError, OverflowError):
         return math.inf
-    return now + lifetime - min(EARLY, lifetime / 4) if 0 < lifetime < math.inf else math.inf
+    return before_the_end(now, lifetime) if 0 < lifetime < math.inf else math.inf
+
+
+def before_the_end(now: float, lifetime: float) -> float:
+    return now + lifetime - min(EARLY, lifetime / 4)
 
 
 class TokenCache:
     def __init__(self, issue: Callable[[Values], Token], clock: Clock, redactor: Redactor) -> None:
         self._issue, self._clock, self._redactor = issue, clock, redactor
         self._lock = threading.Lock()
+        self._revising = threading.Lock()  # a reply need not wait for another thread's login
         self._token: Token | None = None
 
     def get(self, values: Values) -> tuple[Token, bool]:
@@ -43,6 +53,11 @@ class TokenCache:
             self._token = self._issue(values)
             self._redactor.add(TOKEN, self._token.value)
             return self._token, self._token.new
+
+    def revise(self, token: Token, change: Callable[[str], str]) -> None:
+        """For a token that the API itself replaces, as it may a cookie."""
+        with self._revising:
+            token.value = change(token.value)
 
     def reject(self, token: Token) -> None:
         """Threads that were refused together cause one renewal."""

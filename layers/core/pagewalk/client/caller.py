@@ -8,9 +8,10 @@ from typing import Any
 
 from pagewalk.auth.login import Login
 from pagewalk.auth.rotation import TokenStore
-from pagewalk.auth.tokens import TokenCache
-from pagewalk.client import bodies
+from pagewalk.auth.tokens import Token, TokenCache
+from pagewalk.client import bodies, non_answers
 from pagewalk.client.page_request import page_request
+from pagewalk.client.renewal import Renewal
 from pagewalk.clock import Clock
 from pagewalk.errors import CallFailed
 from pagewalk.expressions.paths import compile_path
@@ -18,7 +19,7 @@ from pagewalk.expressions.placeholders import Values, secret_names
 from pagewalk.http.addresses import origin
 from pagewalk.http.leads import leads_in
 from pagewalk.http.rate_limits import calls_left
-from pagewalk.http.redact import BASIC, MASKED_IN_DATA_FROM, REFRESH_TOKEN, TOKEN, Redactor
+from pagewalk.http.redact import ASSERTION, BASIC, MASKED_IN_DATA_FROM, REFRESH_TOKEN, TOKEN, Redactor
 from pagewalk.http.redirects import REDIRECTS, follow
 from pagewalk.http.requests import params_with_token, set_query
 from pagewalk.http.retry import (
@@ -61,10 +62,10 @@ class Caller:
         self.redactor = Redactor(secrets, _sent_to_api(manifest, manifest.request), _leads_by_secret(manifest))
         self._manifest, self._request, self._secrets = manifest, manifest.request, secrets
         self._transport, self._clock, self._close = transport, clock, close
-        self._tokens = None
-        if manifest.auth and manifest.auth.login_url:
-            login = Login(manifest.request, transport, clock, self.redactor, token_store)
-            self._tokens = TokenCache(partial(manifest.auth.log_in, login), clock, self.redactor)
+        self._login = Login(manifest.request, secrets, transport, clock, self.redactor, token_store)
+        self._tokens, self._renewal = None, Renewal(manifest)
+        if manifest.auth and manifest.auth.has_token:
+            self._tokens = TokenCache(partial(manifest.auth.log_in, self._login), clock, self.redactor)
 
     def fetch(self, values: Values, link: Cursor | None, admit: Callable[[], None], tries: Tries) -> Reply:
         """`admit` is called right before each request to the API. Raises CallFailed, Wait, or what `admit` raises."""
@@ -72,18 +73,19 @@ class Caller:
 
         def attempt() -> Reply:
             if not (tokens := self._tokens):
-                return self._call(values, link, admit, tries)
+                return self._call(values, None, link, admit, tries)
             while True:
                 token, new = tokens.get(values)
                 try:
-                    reply = self._call(replace(values, token=token.value), link, admit, tries)
+                    reply = self._call(values, token, link, admit, tries)
                 except CallFailed as failure:
-                    tries.renewed = failure.status == 401 and not tries.renewed
-                    if not tries.renewed:
+                    if not self._renewal.after_failure(failure, tries):
                         raise
-                    tokens.reject(token)
                 else:
-                    return replace(reply, token="new" if new else "cached")
+                    error = non_answers.error_in(self._manifest, reply)
+                    if not (error and self._renewal.after_error(error, tries)):
+                        return replace(reply, token="new" if new else "cached")
+                tokens.reject(token)
 
         try:
             return retrying(attempt, self._clock, tries)
@@ -91,14 +93,20 @@ class Caller:
             failure.args = (self.redactor.seal(str(failure)),)
             raise failure from None
 
-    def _call(self, values: Values, link: Cursor | None, admit: Callable[[], None], tries: Tries) -> Reply:
-        request, sign = page_request(self._manifest, values, link, self.redactor), partial(self._sign, values)
+    def _call(
+        self, values: Values, token: Token | None, link: Cursor | None, admit: Callable[[], None], tries: Tries
+    ) -> Reply:
+        values = replace(values, token=token.value) if token else values
+        request = page_request(self._manifest, values, link, self.redactor)
         time_left = request.timeout  # shared by the redirects
         redirected = False
         closed: float | None = None  # what the last reply says: see closed_for
 
+        def sign(hop: HttpRequest) -> HttpRequest:
+            return self._sign(values, hop)
+
         def send(hop: HttpRequest) -> HttpResponse:
-            nonlocal time_left, redirected, closed
+            nonlocal time_left, redirected, closed, values
             if redirected:
                 self._await_turn(admit)
             else:
@@ -111,6 +119,8 @@ class Caller:
             closed = closed_for(response, now)
             if closed and origin(hop.url) == origin(request.url):
                 self._close(now + closed)
+            if token and origin(hop.url) == origin(request.url):
+                values = replace(values, token=self._hear(token, values.token or "", hop, response))
             return response
 
         if self._request.follow_redirects:
@@ -123,9 +133,16 @@ class Caller:
         self._doubt_if_throttled(data, closed, tries)
         masked = self.redactor.data(data, text)
         headers = {name: self.redactor.seal(value, MASKED_IN_DATA_FROM) for name, value in response.headers.items()}
+        headers.pop("set-cookie", None)
         shown = self._shown(sign(request))
         url, left = self.redactor.seal(last.url), calls_left(response, self._clock.now())
         return Reply(url, response.status, headers, masked, shown, masked=masked is not data, calls_left=left)
+
+    def _hear(self, token: Token, sent: str, request: HttpRequest, response: HttpResponse) -> str:
+        auth = self._manifest.auth
+        assert auth and self._tokens
+        self._tokens.revise(token, lambda value: auth.hear(self._login, value, sent, request, response))
+        return token.value
 
     def _sign(self, values: Values, request: HttpRequest) -> HttpRequest:
         if self._tokens:
@@ -195,10 +212,14 @@ class Caller:
 
 def _sent_to_api(manifest: Manifest, api: Request) -> set[str]:
     """The names of the secrets that the API's origin is given, and so can echo."""
-    sent = [value for key, value in manifest.templates() if not key.startswith(("auth.", "request.proxy"))]
-    auth, names = manifest.auth, {TOKEN, *secret_names(sent)}
+    auth = manifest.auth
+    kept_back = ("request.clientCert", "request.caCert", *(f"auth.{key}" for key in (auth.never_sent if auth else ())))
+    templates = [(key, value) for key, value in manifest.templates() if not key.endswith(kept_back)]
+    sent = [value for key, value in templates if not key.startswith(("auth.", "request.proxy"))]
+    names = {TOKEN, *secret_names(sent)}
     if auth and origin_of_template(auth.login_url or api.url) == origin_of_template(api.url):
-        names |= {BASIC, REFRESH_TOKEN, *secret_names(list(auth.templates()))}
+        by_auth = [value for key, value in templates if key.startswith("auth.")]
+        names |= {BASIC, REFRESH_TOKEN, ASSERTION, *secret_names(by_auth)}
     return names
 
 

@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from pagewalk.expressions.paths import read_each
+from pagewalk.expressions.paths import compile_path, read_each
 from pagewalk.expressions.spelling import plain
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import objections
 from pagewalk.paging.envelope import top_members
+from pagewalk.paging.reply import Reply
 from pagewalk.paging.signs import Sign, Signs, errors_in
 from pagewalk.paging.vocabulary import BESIDE_AN_ERROR, ERROR
 from pagewalk.paging.walk import Walk
 from pagewalk.rows.ids import id_parts
-from pagewalk.rows.items import Found
+from pagewalk.rows.items import Found, Records, items_at
 from pagewalk.rows.values import text_of
 
 NO_LIST = (
@@ -34,16 +35,31 @@ def replaces_the_list(manifest: Manifest, found: Found, walk: Walk) -> bool:
 
 def reported_error(manifest: Manifest, data: Any, found: Found, signs: Signs, walk: Walk) -> tuple[str, str] | None:
     """Where a reply with no records reports an error, and what it says."""
-    if found.items and _has_records(manifest, found):
-        errors = _errors_as_record(manifest, found)
-    elif found.items and not signs.members:  # the reply itself would be taken for the records
-        errors = errors_in(top_members(data)) if type(data) is dict and "id" not in data else []
-    else:
-        errors = [] if found.records.keys else signs.of("error", "failed")
+    errors = _errors(manifest, data, found, signs)
     if not errors or walk.evidence.nothing_left or objections.says_all(signs, walk.counted.fetched):
         return None
     path, said = errors[0].path, text_of(errors[0].value)
     return path, said if len(said) > len("failure") else text_of(data)  # a bare word needs what stands beside it
+
+
+def error_in(manifest: Manifest, reply: Reply) -> str | None:
+    """What a reply with no records says, if it has the usual signs of an error. It needs no walk."""
+    path = manifest.records_in(data := reply.data)
+    items, keys = items_at(manifest, path, data)
+    if manifest.error_path or (len(items) > 1 and keys is None):
+        return None
+    records = Records(read_each(manifest.record, items) if manifest.record else items, keys)
+    found = Found(items, records, lone=bool(items) and items[0] is compile_path(path)(data))
+    signs = reply.signs(path, len(items))
+    return text_of(data) if _errors(manifest, data, found, signs) and not objections.says_all(signs, 0) else None
+
+
+def _errors(manifest: Manifest, data: Any, found: Found, signs: Signs) -> list[Sign]:
+    if found.items and _has_records(manifest, found):
+        return _errors_as_record(manifest, found)
+    if found.items and not signs.members:  # the reply itself would be taken for the records
+        return errors_in(top_members(data)) if type(data) is dict and "id" not in data else []
+    return [] if found.records.keys else signs.of("error", "failed")
 
 
 def _errors_as_record(manifest: Manifest, found: Found) -> list[Sign]:

@@ -16,6 +16,7 @@ from pagewalk.formats.json import read_json
 SLICE = 2**18  # bytes: only this much is ever held as separate lines
 
 _LINE_END = re.compile(rb"\r\n?|\n")
+_SPREAD = re.compile(rb"\s*+[\[{] *+[\r\n]")
 
 
 class Jsonl(Format):
@@ -44,9 +45,12 @@ class Jsonl(Format):
     def read_file(self, data: bytes) -> list[Any]:
         if (encoding := json.detect_encoding(data)) not in ("utf-8", "utf-8-sig"):
             data = data.decode(encoding).encode()
+        if _SPREAD.match(data):
+            raise ValueError('is JSON over several lines, not JSON Lines. Name it .json, or set "format": "json"')
         if not (values := self.read(data)):  # more likely an export that failed than a wish to remove rows
             raise ValueError("is empty. To empty a file's rows, send []")
-        return [] if values == [[]] else values
+        is_one_list = len(values) == 1 and type(values[0]) is list and all(type(each) is dict for each in values[0])
+        return values[0] if is_one_list else values  # plain JSON under this ending
 
 
 def _slices(body: bytes) -> Iterator[bytes]:
@@ -77,4 +81,6 @@ def _line_by_line(text: bytes, before: int) -> Iterator[Any]:
             raise CutOff(f"is not valid JSON Lines: it was cut off in line {number}") from None
         except ValueError as error:
             cause = str(error).replace("at line 1 column", "at column")
+            if content.lstrip().startswith((b"#", b"//", b"/*", b"```")):
+                cause = "is a comment or a Markdown fence; remove it"
             raise ValueError(f"is not valid JSON Lines: line {number} {cause}") from None

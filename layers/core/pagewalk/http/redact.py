@@ -25,7 +25,7 @@ EXCERPT = 300
 EXCERPT_WINDOW = 2**17  # longer than any secret, so that none is cut before it is masked
 
 # The names of secrets that are not the user's own.
-TOKEN, REFRESH_TOKEN, BASIC = "~token", "~refreshToken", "~basic"
+TOKEN, REFRESH_TOKEN, BASIC, ASSERTION = "~token", "~refreshToken", "~basic", "~assertion"
 
 MARK = r"\(secret:(?P<name>[^():#]+)(?P<part>#\w+)?(?::(?P<encoding>url|url2|json|html))?\)"
 SCHEME = re.compile(r"(api-?key|basic|bearer|jwt|token|user_token) +(\S+)", re.IGNORECASE)
@@ -170,8 +170,11 @@ class Redactor:
         for name, value in secrets.items():
             self.add(name, value)
 
-    def add(self, name: str, value: str) -> None:
-        """A new value under a known name is the one that `unseal` gives; the last few stay masked."""
+    def add(self, name: str, value: str, keys: Mapping[str, str] | None = None) -> None:
+        """A new value under a known name is the one that `unseal` gives; the last few stay masked.
+
+        `keys` are secrets within the value, by names of their own.
+        """
         if not (value := value.strip()):
             return
         with self._lock:
@@ -181,7 +184,9 @@ class Redactor:
             older = [parts for parts in known if parts[0].value != value]
             scheme = SCHEME.fullmatch(value)
             leads = [*self._leads.get(name, ()), *([f"{plain(scheme[1])} "] if scheme else [])]
-            newest = [_Secret(name, part, text, self._versions, leads) for part, text in _parts(value)]
+            inner = (("#bare_" + re.sub(r"\W", "_", key), text) for key, text in (keys or {}).items() if text)
+            whole, *others = _parts(value)
+            newest = [_Secret(name, part, text, self._versions, leads) for part, text in (whole, *inner, *others)]
             self._versions[name] = [newest, *older][:VERSIONS_KEPT]
             every = [secret for versions in self._versions.values() for parts in versions for secret in parts]
             self._secrets = sorted(every, key=lambda secret: -len(secret.value))  # one may hold another

@@ -23,20 +23,25 @@ def follow(first: HttpRequest, send: Send, sign: Sign, redactor: Redactor) -> tu
     request, at_home = sign(first), True
     for _ in range(MAX_REDIRECTS + 1):
         response = send(request)
-        if response.status not in REDIRECTS or not response.headers.get("location"):
+        if not (url := target(request, response)):
             return request, response
-        url = resolve(request.url, response.headers["location"])
         at_home = at_home and origin(url) == origin(first.url)
         if at_home:
             request = sign(_same_origin(request, url, response.status))
         elif first.method == "GET":
-            request = replace(request, url=_without_secrets(url, redactor), headers={})
+            request = replace(request, url=_without_secrets(url, redactor), headers={}, client_cert=None)
         else:
             raise CallFailed(
                 f"A {first.method} was redirected to another origin, {origin(url)}, which is followed only for GET. "
                 "If that is the right address, put it in the manifest."
             )
     raise CallFailed(f"The call to {origin(first.url)} was redirected more than {MAX_REDIRECTS} times.")
+
+
+def target(request: HttpRequest, response: HttpResponse) -> str | None:
+    """Where the reply redirects to, if it does."""
+    location = response.headers.get("location")
+    return resolve(request.url, location) if location and response.status in REDIRECTS else None
 
 
 def _same_origin(request: HttpRequest, url: str, status: int) -> HttpRequest:

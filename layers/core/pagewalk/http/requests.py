@@ -36,7 +36,9 @@ def build(request: Request, values: Values, cursor_param: str | None = None) -> 
     if values.item is not None and item_brings_mutation(request, values.item):
         raise CallFailed("The item holds a GraphQL mutation, and Pagewalk only reads.")
     url = add_query(fill_url(_without_left_out(request.url, values), values), _params(request, values))
-    built = HttpRequest(request.method, url, {}, None, request.timeout, fill_proxy(request, values), request.verify_tls)
+    built = HttpRequest(
+        request.method, url, {}, None, request.timeout, fill_proxy(request, values), *request.tls(values)
+    )
     built = with_headers(built, fill_each(request.headers, values))
     declared = fill(request.content_type or "", values) or _header(built, "content-type")
     if isinstance(request.body, str):

@@ -1,6 +1,7 @@
 """The Transport: exactly one request, bounded in time and size, whose errors never hold a URL."""
 
 import logging
+import re
 import socket
 import ssl
 import threading
@@ -17,6 +18,7 @@ from urllib3.util import make_headers, parse_url
 from pagewalk.errors import CallFailed
 from pagewalk.http.addresses import Network, origin
 from pagewalk.http.connections import POOLS, CallSocket
+from pagewalk.http.keys import tls_context
 from pagewalk.http.wire import MAX_REPLY, HttpRequest, HttpResponse
 from pagewalk.settings.request import MAX_CONCURRENCY
 
@@ -30,14 +32,14 @@ class Http:
     def __init__(self, allowed: Sequence[Network] | None = None, allow_proxy: bool = True) -> None:
         self._allowed = allowed
         self._allow_proxy = allow_proxy
-        self._managers: dict[tuple[str | None, bool], PoolManager] = {}
+        self._managers: dict[tuple[object, ...], PoolManager] = {}
         self._lock = threading.Lock()
         for module in ("connection", "connectionpool", "poolmanager", "response"):
             logging.getLogger(f"urllib3.{module}").disabled = True  # they log URLs, and so keys
 
     def send(self, request: HttpRequest) -> HttpResponse:
         peer = str(origin(request.url))
-        manager = self._manager(request.proxy, request.verify_tls)
+        manager = self._manager(request)
         with CallSocket(request.timeout, self._allowed) as call:
             try:
                 try:
@@ -48,17 +50,23 @@ class Http:
                 failure = _explain(error, request, peer)
         raise failure  # out here it has no context: urllib3's errors hold the URL
 
-    def _manager(self, proxy: str | None, verify_tls: bool) -> PoolManager:
-        if proxy and not self._allow_proxy:
+    def _manager(self, request: HttpRequest) -> PoolManager:
+        """One for each way to connect, so that no request goes over a connection that has another's certificate."""
+        if request.proxy and not self._allow_proxy:
             raise CallFailed("This stack allows no proxy: remove request.proxy, or deploy with proxies allowed.")
+        # For a plain http URL, the only TLS would be with the proxy.
+        client_cert = request.client_cert if request.url.lower().startswith("https:") else None
+        way = request.proxy, request.verify_tls, client_cert, request.ca_cert
         with self._lock:
-            if (proxy, verify_tls) not in self._managers:
-                self._managers[proxy, verify_tls] = _new_manager(proxy, verify_tls)
-            return self._managers[proxy, verify_tls]
+            if way not in self._managers:
+                self._managers[way] = _new_manager(*way)
+            return self._managers[way]
 
 
-def _new_manager(proxy: str | None, verify_tls: bool) -> PoolManager:
+def _new_manager(proxy: str | None, verify_tls: bool, client_cert: str | None, ca_cert: str | None) -> PoolManager:
     options: dict[str, Any] = {"maxsize": MAX_CONCURRENCY, "cert_reqs": "CERT_REQUIRED" if verify_tls else "CERT_NONE"}
+    if client_cert or ca_cert:
+        options["ssl_context"] = tls_context(verify_tls, client_cert, ca_cert)
     manager: PoolManager
     if proxy:
         address = str(origin(proxy))
@@ -95,8 +103,10 @@ def _exchange(manager: PoolManager, request: HttpRequest, peer: str) -> HttpResp
         )
         stack.callback(response.release_conn)
         stack.callback(response.close)  # drops the connection only if the reply was not read to its end
-        merged = response.headers.itermerged()
-        received = {name.lower(): value.encode("latin-1").decode(errors="replace") for name, value in merged}
+        merged = {name.lower(): value for name, value in response.headers.itermerged()}
+        if "set-cookie" in merged:  # a comma also stands inside one, in its date
+            merged["set-cookie"] = "\n".join(response.headers.getlist("set-cookie"))
+        received = {name: value.encode("latin-1").decode(errors="replace") for name, value in merged.items()}
         return HttpResponse(response.status, received, _read(response, peer))
 
 
@@ -125,8 +135,11 @@ def _explain(error: BaseException, request: HttpRequest, peer: str) -> CallFaile
         case ssl.SSLCertVerificationError():
             return CallFailed(
                 f"The TLS certificate of {peer} is not trusted: {error.verify_message.rstrip('.')}. "
-                "Name its authority in SSL_CERT_FILE, or set request.verifyTls to false."
+                "Give its authority in request.caCert or SSL_CERT_FILE, or set request.verifyTls to false."
             )
+        case ssl.SSLError(reason=str(reason)) if re.search("ALERT_.*(CERTIFICATE|UNKNOWN_CA)", reason):
+            fault = "refused the client certificate" if request.client_cert else "asks for a client certificate"
+            return CallFailed(f"{peer} {fault} ({reason}). Give one that it accepts in request.clientCert.")
         case TimeoutError() | exceptions.TimeoutError():
             cause = f"timed out: no whole reply came in {round(request.timeout, 1):g} s"
         case socket.gaierror():

@@ -17,13 +17,15 @@ class HttpRequest:
     timeout: float = 120
     proxy: str | None = None
     verify_tls: bool = True
+    client_cert: str | None = None  # PEM, with its key
+    ca_cert: str | None = None
     irreplaceable: bool = False  # it spends a one-time token, so its reply is waited for even after a cancel
 
 
 @dataclass(frozen=True, repr=False)
 class HttpResponse:
     status: int
-    headers: Mapping[str, str]  # names in lower case; a repeated header is joined with ", "
+    headers: Mapping[str, str]  # names in lower case; a repeated header is joined with ", ", Set-Cookie with "\n"
     body: bytes
 
 

@@ -11,9 +11,11 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo, WithJsonSchema, field_validator
 
 from pagewalk.expressions import json5
-from pagewalk.expressions.placeholders import CANDIDATE, NAMES, Fillable, parse, placeholders_in
+from pagewalk.expressions.placeholders import CANDIDATE, NAMES, Fillable, Values, fill, parse, placeholders_in
 from pagewalk.problems import kind_of, quoted
+from pagewalk.settings import pem
 from pagewalk.settings.base import AnyCase, Model, NotSwitch, Text, as_text, keyword
+from pagewalk.settings.secrets import Secret, is_secret
 from pagewalk.settings.urls import check_url
 
 MAX_CONCURRENCY = 32
@@ -147,6 +149,15 @@ class Request(Model):
     """Follow redirects. Another origin gets no credentials."""
     verify_tls: bool = True
     """Check the server's certificate."""
+    client_cert: Secret | None = None
+    """For mutual TLS: a {secret:NAME} that holds the certificate and its key, in PEM."""
+    ca_cert: str | None = None
+    """Authorities to trust besides the system's: PEM text, or a {secret:NAME} that holds it."""
+
+    def tls(self, values: Values) -> tuple[bool, str | None, str | None]:
+        """verifyTls, clientCert and caCert, filled in."""
+        client_cert, ca_cert = (fill(each, values) if each else None for each in (self.client_cert, self.ca_cert))
+        return self.verify_tls, client_cert, ca_cert
 
     def uses(self, name: str) -> bool:
         """Does it hold this placeholder, such as "page" or "offset.timestamp"?"""
@@ -164,6 +175,8 @@ class Request(Model):
         yield "contentType", self.content_type
         yield "body", self.body
         yield "proxy", self.proxy
+        yield "clientCert", self.client_cert
+        yield "caCert", self.ca_cert
 
     @field_validator("method", mode="before")
     @classmethod
@@ -182,6 +195,25 @@ class Request(Model):
     @classmethod
     def _proxy(cls, url: str | None) -> str | None:
         return check_url(url, with_user=True) if url else None
+
+    @field_validator("client_cert")
+    @classmethod
+    def _over_tls(cls, given: str | None, info: ValidationInfo) -> str | None:
+        if given and info.data.get("url", "").lower().startswith("http:"):
+            raise ValueError("expected an https URL with a client certificate, found http")
+        return given
+
+    @field_validator("ca_cert")
+    @classmethod
+    def _authorities(cls, text: str | None) -> str | None:
+        if not text or is_secret(text):
+            return text or None
+        if "PRIVATE KEY" in text:
+            raise ValueError("expected only certificates, found a private key; that belongs in clientCert's secret")
+        try:
+            return pem.certificates(text)
+        except ValueError as error:
+            raise ValueError(f"expected the PEM text itself or {{secret:NAME}}, found text that {error}") from None
 
     @field_validator("timeout")
     @classmethod

@@ -14,10 +14,17 @@ MAX_SECRETS = 48 * 1024  # Secrets Manager holds 64 KB, and rotated tokens need 
 _SCHEMA = {"type": "string", "pattern": r"^\$?\{secret:[^\s{}]+\}$"}
 
 
-def _secret(given: Any) -> Any:
+def is_secret(given: Any) -> bool:
+    """Is it one {secret:NAME} and nothing else?"""
     match parse(given) if isinstance(given, str) else None:
         case (Placeholder(name="secret"),):
-            return given
+            return True
+    return False
+
+
+def _secret(given: Any) -> Any:
+    if is_secret(given):
+        return given
     raise ValueError(
         f"expected {{secret:NAME}} and nothing else, found {kind_of(given)}; put the value in the source's secrets"
     )

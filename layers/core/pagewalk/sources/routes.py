@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from hashlib import sha256
 from typing import Any
 
 from pagewalk.expressions.placeholders import secret_names
@@ -12,7 +13,7 @@ from pagewalk.sources.source import Source
 
 
 def secret_routes(source: Source) -> dict[str, set[str]]:
-    """Each secret's exposures, in words: an origin, that origin through a proxy, that origin without TLS checks.
+    """Each secret's exposures, in words: an origin, and that origin through a proxy or with other TLS checks.
 
     A save that adds none is safe, even if it takes some away. A credential that buys a token is exposed to the API
     too, since the token goes there.
@@ -28,6 +29,8 @@ def secret_routes(source: Source) -> dict[str, set[str]]:
         for path, value in manifest.templates():
             for name in secret_names(value):
                 routes[name] |= by_auth if path.startswith("auth.") else api
+        for name in secret_names(request.client_cert):  # a login shows it too
+            routes[name] |= login
     for destination in source.destinations:
         for name in secret_names(destination.templates()):
             routes[name] |= destination.origins() or {destination.identity}
@@ -40,4 +43,6 @@ def _exposures(url: str, request: Request, items: Sequence[Any] | None = None) -
         ways.append(f" through the proxy {urls.origin_of_template(request.proxy)}")
     if not request.verify_tls:
         ways.append(" without TLS checks")
+    if request.ca_cert:  # whoever holds its key can pose as the server
+        ways.append(f" trusting another caCert ({sha256(request.ca_cert.encode()).hexdigest()[:32]})")
     return {origin + way for origin in origins(url, items) for way in ways}

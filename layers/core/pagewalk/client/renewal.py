@@ -1,0 +1,36 @@
+"""Which failures earn a new login. A 401 always does; an error under status 200 may be about anything."""
+
+import re
+
+from pagewalk.auth.tokens import LoggedOut
+from pagewalk.errors import CallFailed, WrongEncoding
+from pagewalk.http.retry import Tries
+from pagewalk.manifest.model import Manifest
+
+_OF_A_LOGIN = re.compile(r"token|session|expire|authenticat|authori[sz]|credential|(log|sign)(ged|ed)?.?in", re.I)
+
+
+class Renewal:
+    """A doubtful error that outlasts a new login earns no more of them.
+
+    Errors whose words are of a login are judged apart from the rest, so at most two logins are in vain.
+    """
+
+    def __init__(self, manifest: Manifest) -> None:
+        doubtful = manifest.auth.doubtful_statuses if manifest.auth else ()
+        self._doubtful = {*range(200, 300), *doubtful}.difference(manifest.paging.end_status)
+        self._in_vain: set[bool] = set()
+
+    def after_failure(self, failure: CallFailed, tries: Tries) -> bool:
+        """Whether to log in and make the call again, which `tries` then records."""
+        if failure.status in self._doubtful and not (failure.passing or isinstance(failure, WrongEncoding)):
+            return self.after_error(str(failure), tries)
+        tries.renewed = (failure.status == 401 or isinstance(failure, LoggedOut)) and not tries.renewed
+        return tries.renewed
+
+    def after_error(self, said: str, tries: Tries) -> bool:
+        kind = bool(_OF_A_LOGIN.search(said))
+        if tries.renewed:
+            self._in_vain.add(kind)
+        tries.renewed = kind not in self._in_vain
+        return tries.renewed
