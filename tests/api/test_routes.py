@@ -9,6 +9,7 @@ from pagewalk.api.protocol import BASE
 from pagewalk.run.worker import run_now
 from pagewalk.service import records, views
 from tests.support.api import Answer, numbered
+from tests.support.files import gzipped
 from tests.support.rest import keyed, source
 
 SECRET = "hush-Zq9"
@@ -206,6 +207,12 @@ def test_a_file_source_takes_files_and_an_api_source_does_not(rest):
     assert rest("POST", path + "/files", file=("b.json", b"[{a: 'x'}]")).status == 400
     assert rest("POST", path + "/files", [{"a": 1}]).status == rest("GET", path + "/indexAll").status == 400
     assert rest("POST", rest.create(source()) + "/files", file=("a.json", b"[]")).status == 400
+
+
+def test_json_lines_are_known_by_their_ending_or_their_content_type(rest):
+    path, lines = rest.create({"name": "f", "file": True}) + "/files", b'{"a": 1}\n{"a": 2}\n'
+    for file in (("a.jsonl.gz", gzipped(lines)), ("export", lines, "application/x-ndjson")):
+        assert rest("POST", path, file=file).json["added"] == 2
 
 
 def test_a_reply_too_large_for_lambda_goes_through_a_link(rest, backend, monkeypatch):

@@ -95,6 +95,13 @@ def test_a_cookie_that_the_api_rotates_is_sent_and_masked(session):
     assert caller.sent() == ["sid=Zq7-login-1", *(f"sid=Zq7-turn-{n}" for n in range(7))]
 
 
+def test_a_cookie_that_the_api_deletes_is_not_sent_again(session):
+    redirect = setting("flash=; Max-Age=0", status=302, Location="/moved")
+    caller = session(lambda call: redirect if call.path == "/list" else [1], lambda call: setting("sid=1", "flash=hi"))
+    caller.fetch(), caller.fetch()
+    assert caller.sent() == ["sid=1; flash=hi", "sid=1", "sid=1", "sid=1"]
+
+
 def test_keys_among_the_cookies_are_masked_and_data_is_not(session):
     login = setting("PHPSESSID=abcdefghijklmnop", "x=s%3AZq7abcdef9", "tz=Europe/Paris", "n=1")
     reply = session(lambda call: ["abcdefghijklmnop", "s:Zq7abcdef9", "Europe/Paris", 1], lambda call: login).fetch()

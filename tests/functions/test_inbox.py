@@ -10,6 +10,7 @@ from pagewalk.sources import registry, state
 from pagewalk.sources.lock import locked
 from tests.support.api import numbered
 from tests.support.aws import invoke, queue_event, sample_event
+from tests.support.files import gzipped
 
 FILE_SOURCE = {"file": True, "id": "id"}
 TAKEN = {"batchItemFailures": []}
@@ -85,6 +86,11 @@ def test_the_newest_version_of_a_data_file_is_published_once(stack):
     assert [row["_file"] for row in rows(stack, source_id)] == ["new joiners.json"] * 2
     assert stack.backend.inbox.result(key)["report"]["added"] == 2
     assert (len(stack.reports("people")), left(stack, "files/")) == (1, [])
+
+
+def test_a_data_file_may_be_gzipped_json_lines(stack):
+    stack.add("people", FILE_SOURCE)
+    assert drop(stack, "files/people/a.jsonl.gz", gzipped(b'{"id": 1}\n{"id": 2}\n'))["report"]["added"] == 2
 
 
 def test_folders_are_part_of_a_files_name_except_that_of_a_presigned_upload(stack):

@@ -103,7 +103,10 @@ class Caller:
         closed: float | None = None  # what the last reply says: see closed_for
 
         def sign(hop: HttpRequest) -> HttpRequest:
-            return self._sign(values, hop)
+            """From the unsigned headers, or a cookie that a redirect deleted would stay."""
+            kept = {name.lower() for name in hop.headers}
+            headers = {name: value for name, value in request.headers.items() if name.lower() in kept}
+            return self._sign(values, replace(hop, headers=headers))
 
         def send(hop: HttpRequest) -> HttpResponse:
             nonlocal time_left, redirected, closed, values
