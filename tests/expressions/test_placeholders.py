@@ -42,7 +42,20 @@ VALUES = Values(
         ("{offset.timestamp}", "2020-01-02T00:00:00Z"),
         ('{item.id} {item.open} {item["a b"][1]} {item.a b}', f'{10**22} true y ["x","y"]'),
         ("{{page}} $${page} $page", "{3} $3 $page"),
-        *[(text, text) for text in ("{id}", "{ size }", "{size:10}", "{now: true}", "${other}", '{secret:"x"}', "{")],
+        *[
+            (text, text)
+            for text in (
+                "{id}",
+                "{ size }",
+                "{size:10}",
+                "{now: true}",
+                "${other}",
+                "{a+b}",
+                "{today-total}",
+                '{secret:"x"}',
+                "{",
+            )
+        ],
     ],
 )
 def test_fill(template, filled):

@@ -208,3 +208,17 @@ def test_offsets_are_fetched_ahead_and_a_short_page_skips_nothing(engine, short_
     report = engine.run(paged("offset", {"totalPath": "total", "concurrency": 4}))
     expect(report, status="complete", fetched=95, records=95)
     assert report.calls == (14 if short_at else 10)
+
+
+@pytest.mark.parametrize("mode", ["page", "cursor"])
+@pytest.mark.parametrize("with_this_one", [0, 1])
+def test_a_count_of_the_pages_that_are_left_does_not_end_the_walk(engine, mode, with_this_one):
+    left = iter(range(8 + with_this_one, -2, -1))
+    engine.api.answer = lambda call: pages_of(numbered(90), total=False)(call) | {"n": max(next(left), 0)}
+    expect(engine.run(paged(mode, {"pageCountPath": "n"})), status="complete", records=90)
+
+
+def test_a_cursor_keeps_its_place_in_a_list_of_arguments(engine):
+    engine.api.answer = giving("7")
+    engine.run(by_cursor({"method": "POST", "body": {"params": ["account", "{cursor}", 100]}}))
+    assert [call.json["params"] for call in engine.api.calls] == [["account", "", 100], ["account", 7, 100]]

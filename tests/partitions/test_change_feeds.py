@@ -37,6 +37,19 @@ class TestNewestFirst:
             expect(report, status="complete", records=count)
         assert "does not have its latest changes first" in report.warnings[0]
 
+    def test_a_lookback_does_not_hide_a_slow_rise(self, engine):
+        for count in (200, 260):
+            engine.api.answer = pages_of(timed(range(count)))
+            expect(engine.run(paged(changes=NEWEST_FIRST | {"lookback": "PT1M"})), records=count)
+
+    @pytest.mark.parametrize("size", [1, 10])
+    def test_the_first_word_on_a_record_counts_even_across_runs(self, engine, size):
+        events = [{"id": 1, "gone": 1}, {"id": 2, "v": "new"}, {"id": 1}, {"id": 2, "gone": 1}]
+        engine.api.answer = pages_of([each | {"at": 9 - n} for n, each in enumerate(events)], size, total=False)
+        manifest = paged("cursor", {"resume": True}, changes=NEWEST_FIRST, deleted={"path": "gone"})
+        assert any(engine.run(manifest | {"budget": {"maxCallsPerRun": 2}}).status == "complete" for _ in range(2))
+        assert [row["v"] for row in engine.rows().values()] == ["new"]
+
 
 class Feed:
     """A log of changes, ten to a page. The last page has the token."""
@@ -91,6 +104,17 @@ class TestSyncTokens:
         log += numbered(1, 15)
         expect(engine.run(manifest), status="complete", fetched=1, records=16)
 
+    def test_of_a_record_as_the_token_only_what_is_sent_is_stored(self, engine, tmp_path):
+        engine.api.answer = lambda call: {"results": [{"id": 1, "mail": "PRIVATE"}] * ("after" not in call.query)}
+        keys = {
+            "changes": {"tokenPath": "results[-1]"},
+            "exclude": "mail",
+            "request": {"url": URL + "?after={cursor.id}"},
+        }
+        manifest = paged("cursor", {"cursorPath": "results[-1]"}, **keys)
+        assert [engine.run(manifest).fetched for _ in range(2)] == [1, 0]
+        assert not any(b"PRIVATE" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+
     def test_a_walk_that_is_cut_short_keeps_the_token(self, engine):
         feed = Feed(engine, 5)
         engine.run(synced())
@@ -136,7 +160,7 @@ class TestTombstones:
     @pytest.mark.parametrize(
         ("equals", "gone", "alive"),
         [
-            (None, [True, 1, "2026-01-01", {}, "yes"], [None, False, 0, 0.0, "", "0", "False", "null"]),
+            (None, [True, 1, "2026-01-01", {}, "yes"], [None, False, 0, 0.0, [], [False], "", "0", "False", "null"]),
             ("removed", ["removed"], ["open", None, True]),
             (False, [False, "false"], [True, None, 0]),
             (2, [2, "2"], [1, None]),

@@ -290,6 +290,7 @@ def test_a_new_step_does_not_start_a_backfill_again(engine):
         ({"windows": {"from": "last year", "step": "P1D"}}, "windows.from: expected an ISO 8601 time"),
         ({"windows": {"from": "2026-01-01", "to": "2025-01-01", "step": "P1D"}}, "from to be before to"),
         ({"windows": {"from": "P1D", "to": "P7D", "step": "P1D"}}, "from to be before to"),
+        ({"request": {"url": URL + "?page={page}&m={window.start},{window.end-P1M}"}}, "would not meet"),
         ({"windows": {"from": "P1D", "step": "PT0S"}}, "no length"),
         ({"changes": {"path": "at", "newestFirst": True}}, "no tokenPath or newestFirst"),
     ],
@@ -302,3 +303,57 @@ def test_refusals(keys, said):
 def test_a_step_that_the_request_cannot_express_is_warned_of():
     request = {"url": URL + "?page={page}&day={window.start:yyyy-MM-dd}"}
     assert "never uses {window.end}" in warnings(read_manifest(windowed() | {"request": request}))[0]
+
+
+@pytest.mark.parametrize("nothing", [Answer(b""), Answer(b"", 204), Answer({"results": None}), Answer({}, 404)])
+def test_the_offset_does_not_pass_a_window_that_only_seemed_empty(engine, nothing):
+    api = Dated(engine, spread(50, hours=30))
+    api.before = lambda call: len(engine.api.calls) == 1 and nothing
+    manifest = windowed(changes={"path": "at"}, forEach={"values": [1]})
+    assert [engine.run(manifest).records for _ in range(2)] == [26, 50]
+    expect(engine.run(manifest), status="complete", fetched=1)
+
+
+def test_a_later_windows_event_wins_when_windows_are_fetched_side_by_side(engine):
+    Dated(engine, [*spread(25), {"id": 24, "at": "2026-02-02T00:00:00Z", "gone": True}])
+    manifest = windowed(changes={"path": "at"}, deleted={"path": "gone"}, paging={"concurrency": 4, "maxPages": 0})
+    expect(engine.run(manifest), status="complete", records=24)
+
+
+@pytest.mark.parametrize("calls", [4, 5, 6, 7])
+def test_a_record_that_is_edited_each_night_of_a_long_walk_stays(engine, calls):
+    api, manifest = Dated(engine, spread(20, hours=70)), windowed(budget={"callsPerDay": calls})
+    reports = []
+    for _ in range(10):
+        reports.append(engine.run(manifest))
+        engine.clock.sleep(DAY)
+        api.records[0]["at"] = datetime.fromtimestamp(engine.clock.now() - 60, UTC).isoformat()
+    assert not any(report.removed for report in reports) and sum(each.status == "complete" for each in reports) > 1
+
+
+@pytest.mark.parametrize("failing", [("2026-01-31",), ("2026-01-01", "2026-01-31")])
+def test_failing_windows_are_passed_though_no_record_has_come_yet(engine, failing):
+    api = Dated(engine, spread(3, since=datetime(2026, 3, 3, tzinfo=UTC)))
+    api.before = lambda call: call.query["from"].startswith(failing) and Answer({}, 403)
+    assert [engine.run(windowed()).records for _ in range(4)][-1] == 3
+
+
+def test_many_open_windows_that_are_all_cut_short_still_get_on(engine):
+    Dated(engine, spread(200), cap=1000, size=2)
+    paging = {"size": 2, "resultCap": 0, "concurrency": 8, "maxPages": 20}
+    reports = until_done(engine, windowed(windows={"step": "P7D"}, paging=paging, changes={"path": "at"}), pause=0)
+    assert (reports[-1].status, reports[-1].records) == ("complete", 200) and len(reports) < 15
+
+
+def test_a_total_of_the_whole_table_does_not_halve_every_window_to_the_second(engine):
+    api = Dated(engine, spread(50, hours=30))
+    engine.api.answer = lambda call: api(call) | {"n": 10**6}
+    report = engine.run(windowed(paging={"totalPath": "n"}))
+    assert (report.reason, report.records) == ("count_mismatch", 50) and report.calls < 40
+
+
+def test_no_window_lies_within_the_hour_that_summer_time_skips(engine):
+    zone = ZoneInfo("Europe/Paris")
+    api, windows = Dated(engine, [], zone=zone), {"from": "2025-03-30T01:00", "to": "2025-03-30T05:00", "step": "PT1H"}
+    engine.run(windowed(":yyyy-MM-dd HH:mm", windows=windows, changes={"path": "at", "timezone": zone.key}))
+    assert [end.timestamp() - start.timestamp() for start, end in api.asked] == [3600] * 3

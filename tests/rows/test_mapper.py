@@ -1,5 +1,4 @@
 import time
-from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
@@ -115,7 +114,7 @@ def test_item_paths_and_prefix():
 def test_newest_comes_from_usable_raw_records():
     items = [{"id": 1, "at": 100}, {"id": 2, "at": 200}, {"at": 300}, {"id": 3, "at": "?"}]
     batch = mapped(items, id="id", fields=[{"name": "x"}], changes={"path": "at", "format": "epoch"})
-    assert batch.newest == datetime.fromtimestamp(200, UTC)
+    assert batch.times == [100, 200]
     assert "changes.format" in batch.warnings[0]
 
 

@@ -50,7 +50,8 @@ class PageReader:
     ) -> None:
         """`item` and `value` are the forEach item's key and content."""
         self.manifest, self.walk, self.seen, self._caller = manifest, walk, seen, caller
-        self.scope = Scope(prefix=(item,) if manifest.for_each else (), item=value, occurrence=seen.occurrence)
+        prefix, settled = (item,) if manifest.for_each else (), seen.known if manifest.is_newest_first else ()
+        self.scope = Scope(prefix, value, occurrence=seen.occurrence, settled=settled)
         self.excluded: set[str] = set()  # the paths of `exclude` that some record had
         self.warning: str | None = None  # about how the walk ended
 
@@ -89,7 +90,7 @@ class PageReader:
         items = found.items or []
         facts.length, facts.blank = len(items), found.items is None
         if again:  # its records are not counted among the walk's
-            scope = Scope(self.scope.prefix, self.scope.item)
+            scope = Scope(self.scope.prefix, self.scope.item, settled=self.seen.known)
             return Page(found.records, scope, Tally(), reply, found, signs, facts, is_new=False, known_ids=0)
         facts.fingerprint = None if self._is_full_of_twins(items) else _fingerprint(found, bool(self.manifest.id))
         is_new = not (walk.last.rechecking or steps.repeats(walk, facts.fingerprint))
@@ -209,7 +210,8 @@ class PageReader:
         manifest = self.manifest
         if not (path := manifest.changes and manifest.changes.token_path):
             return None
-        return self._to_store(manifest.paging.token_in(reply, path, manifest.uses("offset.token")), "sync token")
+        token = manifest.paging.token_in(reply, path, manifest.sends_token)
+        return self._to_store(token, "sync token", () if manifest.uses("offset.token") else manifest.cursor_paths)
 
     def _has_more(self, reply: Reply) -> bool | None:
         paging = self.manifest.paging

@@ -12,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 from pagewalk.dataset import limits
 from pagewalk.dataset.scratch import Scratch
 from pagewalk.dataset.versions import Version
+from pagewalk.paging.date_range import Window
 from pagewalk.rows.results import Entry, KeptRow, Row
 
 MARKS_A_LINE = 1000
@@ -71,18 +72,22 @@ class Staging:
         self.marks = Series(scratch, f"{folder}marks/", fence, staged.mark_files)
         self.values = Series(scratch, f"{folder}values/", fence, staged.value_files)
 
-    def add(self, rows: Iterable[Entry], item: str, again: bool = False, window: str | None = None) -> None:
+    def add(self, rows: Iterable[Entry], item: str, again: bool = False, window: Window | None = None) -> None:
         """`again` is for records that may have been fetched before on purpose, and so are no duplicates."""
         self.staged.pages += 1
-        for lines in encode(rows, item, self.staged.pages, self.staged, again, window):
+        # The higher page wins. Windows may be fetched side by side, so their order comes before that of the replies.
+        page = self.staged.pages + ((window.start // 1000 + 2**35) << 24 if window else 0)
+        for lines in encode(rows, item, page, self.staged, again, window):
             limits.check_rows(self.staged.rows)
             self.marks.append(lines.marks)
             self.values.append(lines.values)
 
-    def will_come_again(self, item: str, window: str) -> None:
+    def will_come_again(self, item: str, window: Window | None) -> None:
         """The window is halved. Its rows stay, and those that replace them are no duplicates."""
         self.staged.repeats_windows = True
-        self.marks.append(dumps({"item": item, "window": window, "halved": True}, option=OPT_APPEND_NEWLINE))
+        self.marks.append(
+            dumps({"item": item, "window": window and str(window), "halved": True}, option=OPT_APPEND_NEWLINE)
+        )
 
     def flush(self) -> None:
         self.staged.mark_files, self.staged.value_files = self.marks.flush(), self.values.flush()
@@ -94,7 +99,7 @@ class Lines(NamedTuple):
 
 
 def encode(
-    rows: Iterable[Entry], item: str, page: int, staged: Staged, again: bool = False, window: str | None = None
+    rows: Iterable[Entry], item: str, page: int, staged: Staged, again: bool = False, window: Window | None = None
 ) -> Iterator[Lines]:
     """One slice's rows as staged lines, a few megabytes at a time, counted into `staged`."""
     pending = iter(rows)
@@ -103,7 +108,7 @@ def encode(
         if not marks:
             return
         keys, ids, whole, hashes = zip(*marks, strict=True)
-        mark: dict[str, object] = {"page": page, "item": item, "again": again, "window": window}
+        mark: dict[str, object] = {"page": page, "item": item, "again": again, "window": window and str(window)}
         mark |= {"key": keys, "id": ids, "whole": whole, "hash": hashes}
         encoded = Lines(dumps(mark, option=OPT_APPEND_NEWLINE), b"".join(lines))
         staged.rows += len(marks)

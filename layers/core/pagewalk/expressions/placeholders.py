@@ -27,8 +27,8 @@ INSTANTS = ("offset.timestamp", *WINDOW, *MOVING)
 NAMES = (*POSITIONS, "secret", "token", "item", "offset.token", *INSTANTS)
 
 # Whatever has the look of a placeholder, known or not.
-_NAME = rf"offset\.(?:timestamp|token)|window\.(?:start|end)|(?:{'|'.join(MOVING)})(?=-)|[A-Za-z_][\w-]*+"
-CANDIDATE = re.compile(rf"\$?\{{(?P<name>{_NAME})(?P<rest>(?:[.\[:?]|[+-]\w)[^{{}}]*+)?\}}")
+_NAME = rf"offset\.(?:timestamp|token)|window\.(?:start|end)|(?:{'|'.join(MOVING)})(?=-[Pp][0-9Tt])|[A-Za-z_][\w-]*+"
+CANDIDATE = re.compile(rf"\$?\{{(?P<name>{_NAME})(?P<rest>(?:[.\[:?]|[+-][Pp][0-9Tt])[^{{}}]*+)?\}}")
 _SHIFTED = re.compile(r"(?P<shift>[+-][^:?]*+)?(?P<format>.*)", re.DOTALL)
 
 _SECRET = re.compile(r":[\w.@/-]+")
@@ -129,7 +129,9 @@ def fill_json(body: Any, values: Values, in_json: bool = True, name: str = "") -
         kept = ((key, value) for key, value in body.items() if not is_left_out(value, values, in_json))
         return {fill(key, values): fill_json(value, values, in_json, key) for key, value in kept}
     if isinstance(body, list):
-        return [fill_json(value, values, in_json) for value in body if not is_left_out(value, values, in_json)]
+        # A lone value keeps its place among others, since they may go by position.
+        elements = (value for value in body if isinstance(value, str) or not is_left_out(value, values, in_json))
+        return [fill_json(value, values, in_json) for value in elements]
     if not isinstance(body, str):
         return body
     match parse(body):
@@ -202,6 +204,8 @@ def _recognise(found: re.Match[str]) -> Placeholder | None:
 def _instant(name: str, rest: str) -> Placeholder:
     parts = _SHIFTED.match(rest)
     assert parts
+    if name in WINDOW and re.match("[^Tt]*[MmYy]", parts["shift"] or ""):
+        raise ValueError("a month is 30 days here, so windows would not meet; -P1D gives the last day, month or year")
     shift = duration(parts["shift"][1:]) if parts["shift"] else timedelta()
     return Placeholder(name, _format(parts["format"]) if parts["format"] else "", -shift if rest[0] == "-" else shift)
 

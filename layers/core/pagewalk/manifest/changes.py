@@ -59,8 +59,8 @@ class Deleted(Model):
     """The value that does. By default, anything but null, false, 0 or empty text."""
 
     def marks(self, value: Any) -> bool:
-        if value is None:
-            return False
+        if value is None or isinstance(value, list):
+            return any(map(self.marks, value or ()))
         if self.equals is not None:
             return as_sent(value) == self.equals
         return value != 0 and as_sent(value).strip().lower() not in ("", "null", "false", "0")

@@ -18,7 +18,7 @@ from pagewalk.settings.named_values import Named, within
 from pagewalk.settings.request import Request, pairs_in
 from pagewalk.settings.urls import origins
 
-_ONLY_FOR_REQUESTS = ("auth", "incremental", "changes", "windows", "forEach")
+_ONLY_FOR_REQUESTS = ("auth", "encoding", "incremental", "changes", "windows", "forEach")
 
 
 def refusals(manifest: Manifest, unread: Collection[str] = ()) -> list[Problem]:
@@ -91,7 +91,7 @@ def _placeholders_have_values(manifest: Manifest) -> Iterator[Problem]:
         "item": (manifest.for_each, "forEach"),
         "offset.token": (manifest.changes and manifest.changes.token_path, "changes.tokenPath"),
         **dict.fromkeys(WINDOW, (manifest.windows, "windows")),
-        "token": (manifest.auth and manifest.auth.login_url, "an auth of the type token"),
+        "token": (manifest.auth and manifest.auth.has_token, "an auth of the type token"),
     }
     for path, value in manifest.templates():
         for name in dict.fromkeys(found.name for found in placeholders_in(value)):
@@ -182,11 +182,7 @@ def _one_way_to_change(manifest: Manifest) -> Iterator[Problem]:
 
 
 def _sends_token(manifest: Manifest) -> Iterator[Problem]:
-    if (
-        manifest.changes
-        and manifest.changes.token_path
-        and not (manifest.uses("offset.token") or manifest.paging.chained)
-    ):
+    if manifest.changes and manifest.changes.token_path and not (manifest.sends_token or manifest.paging.chained):
         yield Problem(
             "changes.tokenPath", "expected {offset.token} in the request, or cursor or link paging, found neither"
         )

@@ -39,7 +39,7 @@ def digest(manifest: Manifest, with_items: bool = True) -> str:
     no_effect: Any = {
         **dict.fromkeys(("name", "description", "version", "budget", "sweep"), True),
         "paging": {"max_pages", "concurrency", "trust_end"},
-        "request": {"timeout"},
+        "request": {"timeout", "ca_cert"},
         "windows": {"step"} if manifest.uses("window.end") else set(),
         "for_each": {"full_every"} if with_items else {"full_every", "values"},
     }

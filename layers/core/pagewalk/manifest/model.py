@@ -268,6 +268,15 @@ class Manifest(Model):
         return Calendar(self.windows, self.placeholders(*WINDOW), self.changes.timezone if self.changes else "UTC")
 
     @property
+    def sends_token(self) -> bool:
+        """Whether the first call has a place for the sync token."""
+        return self.request is not None and self.request.uses("offset.token")
+
+    @property
+    def is_newest_first(self) -> bool:
+        return self.changes is not None and self.changes.newest_first
+
+    @property
     def resumes(self) -> bool:
         """Whether the next run goes on with an unfinished walk."""
         return self.paging.resume or self.windows is not None

@@ -29,7 +29,7 @@ def value_of(cursor: Cursor | None, change: Callable[[str], str] = str) -> Any:
 
     def changed(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: changed(member) for key, member in value.items()}
+            return {change(key): changed(member) for key, member in value.items()}
         if isinstance(value, list):
             return list(map(changed, value))
         return change(value) if isinstance(value, str) else value

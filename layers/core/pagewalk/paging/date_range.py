@@ -20,8 +20,8 @@ class DateRange(BaseModel):
     to_do: list[Window]  # in order; each is cut into windows as its turn comes
     width: int  # of the next window
     done: int = 0  # the length of the windows that are over
-    extended: bool = False  # the end has been moved up to the present
-    catch_up: bool = False  # and is to be once more
+    extensions: int = 0  # how often the end has been moved up to the present
+    catch_up: bool = False  # that is done again after the last window
     incomplete: int = 0  # windows
     same_ids: tuple[int, int] = (0, 0)  # a hash of the ids in the last capped windows, and how many in a row had it
     turned_a_page: bool = False

@@ -1,7 +1,7 @@
 """A list that has its latest changes first. A walk may stop at the offset only while the list bears that out."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate
 
 from pagewalk.paging.walk import Ending, Walk
 
@@ -17,8 +17,9 @@ def is_past_offset(walk: Walk, times: Sequence[float], lookback: float) -> bool:
     if not times:
         return False
     last = walk.last
-    in_order = all(later <= earlier + lookback for earlier, later in pairwise(times))
-    if last.changed_at is not None:  # a first page may have old records pinned to its top
+    in_order = all(time <= lowest + lookback for time, lowest in zip(times, accumulate(times, min), strict=True))
+    # A first page may have old records pinned to its top, and new records push a few onto the next page again.
+    if last.changed_at is not None:
         last.unordered |= not in_order or times[-1] > last.changed_at + lookback
-    last.changed_at = times[-1]
+    last.changed_at = times[-1] if last.changed_at is None else min(times[-1], last.changed_at)
     return in_order and not (last.unordered or walk.query.full) and times[-1] < (walk.query.since or 0)

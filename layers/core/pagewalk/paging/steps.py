@@ -112,7 +112,8 @@ def _recheck(walk: Walk, page: PageFacts, paging: Paging) -> None:
 
 def _count(walk: Walk, page: PageFacts) -> None:
     walk.counted.add(page)
-    walk.totals.page_count = page.page_count
+    if page.page_count is not None:
+        walk.totals.page_count = max(page.page_count, walk.totals.page_count or 0)
     walk.this_run.fetched += page.length
     walk.last.reply = "records" if page.length else "blank" if page.blank else "empty"
     walk.last.fingerprint = page.fingerprint
@@ -149,7 +150,9 @@ def _after_repeat(walk: Walk, page: PageFacts, paging: Paging) -> Ending:
 
 
 def _ending(walk: Walk, page: PageFacts, paging: Paging) -> Ending | None:
-    counted_out = page.has_more is None and paging.pages_after(walk.position, page.page_count) == 0
+    # A count that falls may be of the pages that are left, and a cursor says more than a count.
+    is_steady = page.page_count == walk.totals.page_count and page.has_more is None and page.cursor is None
+    counted_out = is_steady and paging.pages_after(walk.position, page.page_count) == 0
     return END if page.has_more is False or counted_out else paging.ending(walk, page) or _stale(walk)
 
 

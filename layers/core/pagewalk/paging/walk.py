@@ -147,7 +147,7 @@ class LastPages(Part):
     likeness: tuple[int, ...] = ()  # what they have had in common, where there is no id to tell by
     rechecking: bool = False  # the next call asks for the last page again, to see if its records change by themselves
     steady: bool = False  # they did not, so pages that differ hold different records
-    changed_at: float | None = None  # of the last record, under changes.newestFirst
+    changed_at: float | None = None  # the earliest that a page has ended on, under changes.newestFirst
     unordered: bool = False  # a later change came after an earlier one
 
 
@@ -159,7 +159,7 @@ class Totals(Part):
     highest: Annotated[int, Field(alias="highest_total")] = 0
     fell: Annotated[bool, Field(alias="total_fell")] = False
     ignored: Annotated[bool, Field(alias="totals_ignored")] = False  # they count something else
-    page_count: int | None = None
+    page_count: int | None = None  # the highest
 
     @property
     def trusted(self) -> int | None:
@@ -173,8 +173,13 @@ class ThisRun(Part):
     resumed: bool = False  # the next call is the first since an earlier run
     restarted: bool = False  # after its saved position was refused
     spanned: bool = False  # long enough passed between two pages for rows to shift
-    windows: int = 0  # that it has finished, halved or given up
-    gave_up: bool = False  # on a window that keeps failing
+    windows: int = 0  # that it has finished or halved
+    given_up: int = 0  # windows that keep failing
+    extensions: Annotated[int, Field(alias="run_extensions")] = 0  # of the windows' range
+
+    @property
+    def got_anything(self) -> bool:
+        return bool(self.fetched or self.windows)
 
 
 class Walk(InParts):

@@ -53,7 +53,7 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
         if manifest.changes:
             self.changes.narrow(query, manifest, manifest.changes, full)
         if query.token is not None:
-            position = manifest.paging.position_after(query.token, manifest.uses("offset.token"))
+            position = manifest.paging.position_after(query.token, manifest.sends_token)
         return Walk(position=position, query=query, listed=self.listed)
 
     def learn(self, walk: Walk, ending: Ending, manifest: Manifest) -> None:

@@ -12,6 +12,7 @@ from pagewalk.partitions.change_offset import may_have_missed
 from pagewalk.sources.state import earliest
 
 SPARSE = 0.4  # of the cap, so that twice as much still fits
+MAX_EXTENSIONS = 8
 SAME_WINDOWS = 3  # two may share their records, if the API includes the end
 IGNORED = stalled(
     f"{SAME_WINDOWS} windows in a row were capped on the same records, so the API may be ignoring the window. "
@@ -43,9 +44,10 @@ class WindowedWalk:
             return None
         start, end = dates.to_do.pop(0)
         cut = calendar.cut(start, min(dates.width, calendar.step))
-        if cut >= end == dates.end and not dates.extended:  # a backfill may have taken days to get here
-            dates.extended = True
-            end = dates.end = max(end, calendar.end(now))
+        while calendar.instant(cut) <= calendar.instant(start):  # the hour that summer time skips
+            cut = calendar.cut(cut, min(dates.width, calendar.step))
+        if cut >= end == dates.end and not self.walk.this_run.extensions:  # a backfill may have taken days to get here
+            end = self._extend(now)
         if cut < end:
             dates.to_do.insert(0, Window(cut, end))
         return self.walk_of(Window(start, min(cut, end)))
@@ -73,6 +75,7 @@ class WindowedWalk:
         middle = self._middle(window)
         halves = [Window(window.start, middle), Window(middle, window.end)]
         dates.to_do, dates.width = sorted(dates.to_do + halves), max(half.length for half in halves)
+        self.walk.counted.longest = max(self.walk.counted.longest, part.counted.longest)
         self._count_calls(part)
         self._moved_on()
 
@@ -81,7 +84,10 @@ class WindowedWalk:
         walk, dates, window, cap = self.walk, self._dates, _window(part), self._paging.result_cap
         assert part.ending
         self._count_calls(part)
-        self._moved_on()
+        if part.ending.reason == "call_failed":
+            walk.this_run.given_up += 1
+        else:
+            self._moved_on()
         walk.counted.add_all(part.counted)
         walk.listed = part.listed
         dates.done += window.length
@@ -118,8 +124,9 @@ class WindowedWalk:
     def end_if_done(self, now: float) -> None:
         """Once no window is open."""
         walk, dates = self.walk, self._dates
-        if not dates.to_do and dates.catch_up and (end := self._calendar.end(now)) > dates.end:
-            dates.to_do, dates.end, dates.catch_up = [Window(dates.end, end)], end, False
+        if not (dates.to_do or walk.unfinished_window) and dates.catch_up and walk.this_run.extensions < 2:
+            last = Window(dates.end, self._extend(now))
+            dates.to_do = [last] if last.length else []
         if dates.to_do or walk.unfinished_window:
             return
         if first := walk.evidence.incomplete:
@@ -129,12 +136,20 @@ class WindowedWalk:
             span = f"from {self._calendar.shown(dates.start)} to {self._calendar.shown(max(dates.end, dates.start))}"
             walk.ending = Ending(reason="end", message=f"Every window {span} reached its end.")
 
+    def _extend(self, now: float) -> int:
+        """Moves the range's end up to the present. Not for ever, or a small budget might never get there."""
+        dates = self._dates
+        self.walk.this_run.extensions += 1
+        if dates.extensions < MAX_EXTENSIONS:
+            dates.end, dates.extensions = max(dates.end, self._calendar.end(now)), dates.extensions + 1
+        return dates.end
+
     def _is_worth_keeping(self, part: Walk) -> bool:
         """Rows may shift past a number overnight, which holds the offset back. A few calls are the lesser cost."""
+        this_run = self.walk.this_run
         would_be_doubted = self._manifest.changes and self._paging.numbered and part.totals.trusted is None
-        return bool(part.counted.pages) and not (
-            would_be_doubted and 2 * part.counted.pages <= self.walk.this_run.pages
-        )
+        is_cheap = this_run.windows and 2 * part.counted.pages <= this_run.pages
+        return bool(part.counted.pages) and not (would_be_doubted and is_cheap)
 
     def _middle(self, window: Window) -> int:
         return self._calendar.cut(window.start, window.length // 2)
@@ -153,7 +168,10 @@ class WindowedWalk:
         dates.turned_a_page |= several_pages
         if part.second_repeats_first and not part.total_agrees:
             dates.longest_repeat = max(dates.longest_repeat, part.last.length)
-        if changes and may_have_missed(part, self._paging, changes):
+        # Later windows would carry the offset past one that only seemed empty.
+        unexplained = part.last.reply == "blank" or (part.last.reply == "status" and not self._paging.end_status)
+        said_nothing = unexplained and not (part.counted.fetched or part.evidence.nothing_left)
+        if changes and (said_nothing or may_have_missed(part, self._paging, changes)):
             dates.doubted_from = earliest(dates.doubted_from, start)
         if several_pages and not part.total_confirms:
             dates.unconfirmed_from = earliest(dates.unconfirmed_from, start)

@@ -1,7 +1,7 @@
 """A page of records to rows with ids. Values are keyed by column name until the last step."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -9,7 +9,6 @@ from typing import Any
 from pagewalk.expressions import dates
 from pagewalk.expressions.paths import compile_path, keys_of, read_each, steps_of
 from pagewalk.expressions.spelling import read_flag
-from pagewalk.manifest.changes import Deleted
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging.seen import Seen
 from pagewalk.rows import ids
@@ -28,6 +27,7 @@ class Scope:
     item: Any = None
     file: str | None = None
     occurrence: Callable[[int], int] = field(default_factory=lambda: Seen().occurrence)  # numbers identical records
+    settled: Container[int] = ()  # the digests of ids of which a feed has already given its last word
 
 
 class Mapper:
@@ -66,26 +66,37 @@ class Mapper:
 
         The tally is filled as they are read. Raises TooLarge for too many columns, or an idReplace that takes too long.
         """
-        size = self._shape.slice
+        size, manifest = self._shape.slice, self._manifest
+        map_slice = self._rows_of_feed if manifest.deleted or manifest.is_newest_first else self._rows
         for start in range(0, len(records.values), size):
-            part, deleted = records.part(start, start + size).present(), self._manifest.deleted
-            yield self._rows_and_tombstones(deleted, part, scope, tally) if deleted else self._rows(part, scope, tally)
+            yield map_slice(records.part(start, start + size).present(), scope, tally)
         tally.idless = len(records.values) - len(tally.keys)
         tally.skipped += len(records.values) - tally.usable
 
-    def _rows_and_tombstones(self, deleted: Deleted, records: Records, scope: Scope, tally: Tally) -> Iterable[Entry]:
-        """Of a record that comes twice, the later says whether it is deleted."""
-        keys, marked = self._keys(records, [], scope), list(map(deleted.marks, read_each(deleted.path, records.values)))
-        gone = {key: None for key, is_gone in dict(zip(keys, marked, strict=True)).items() if key and is_gone}
-        live = [at for at, key in enumerate(keys) if not (marked[at] or key in gone)]
-        known_keys, known_times = len(tally.keys), len(tally.times)
-        rows = self._rows(records.only(live), scope, tally) if live else []
-        tally.usable += sum(
-            bool(key) and (is_marked or key in gone) for key, is_marked in zip(keys, marked, strict=True)
+    def _rows_of_feed(self, records: Records, scope: Scope, tally: Tally) -> Iterable[Entry]:
+        """Only the last word on an id counts, which may be that it is deleted. The others are still counted."""
+        keys, deleted, newest_first = (
+            self._keys(records, [], scope),
+            self._manifest.deleted,
+            self._manifest.is_newest_first,
         )
+        places = [(key, at) for at, key in enumerate(keys) if key]
+        last_words = dict(reversed(places) if newest_first else places)
+        earlier = set(last_words).intersection(tally.keys) if newest_first else ()  # in this page's other slices
+        marked = list(map(deleted.marks, read_each(deleted.path, records.values))) if deleted else [False] * len(keys)
+        digests = ids.digests(last_words, has_id=True)
+        new = sorted(
+            at
+            for (key, at), digest in zip(last_words.items(), digests, strict=True)
+            if key not in earlier and digest not in scope.settled
+        )
+        live, known_keys, known_times = [at for at in new if not marked[at]], len(tally.keys), len(tally.times)
+        rows = self._rows(records.only(live), scope, tally) if live else []
+        tally.usable += len(places) - len(live)
+        tally.duplicates += _duplicates([(key, at) for key, at in places if not marked[at]], records.values)
         tally.keys[known_keys:] = filter(None, keys)
         tally.times[known_times:] = (time for time in self._times(records.values) if time is not None)
-        return chain(rows, (RowlessRecord(key, whole=True) for key in gone))
+        return chain(rows, (RowlessRecord(keys[at] or "", whole=True) for at in new if marked[at]))
 
     def _rows(self, records: Records, scope: Scope, tally: Tally) -> Iterable[Entry]:
         mapped = self._shape.values(records, scope.item, self._taken, self._columns)

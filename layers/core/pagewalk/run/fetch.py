@@ -91,7 +91,7 @@ class Fetcher:
 
     def _can_afford_another(self) -> bool:
         """The last of a budget, spread over many walks, would finish none of them."""
-        walks, left = self.walks, self._budget.left()
+        walks, left = self.walks, self.walks.calls_left()
         if not walks.open or left is None or not self._paging.is_paged:
             return True
         longest = max(walks.longest, *(each.saved.walk.this_run.pages for each in walks.open))

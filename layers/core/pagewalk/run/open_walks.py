@@ -37,13 +37,8 @@ class OpenWalk:
         manifest, walk = self.reader.manifest, self.saved.walk
         if walk.ending or self.is_dropped:
             return []
-        may_stop_early = manifest.changes and manifest.changes.newest_first and not walk.query.full
+        may_stop_early = manifest.is_newest_first and not walk.query.full
         return [walk.position] if may_stop_early else manifest.paging.upcoming(walk)
-
-    @property
-    def window_name(self) -> str | None:
-        window = self.saved.walk.query.window
-        return window and f"{window.start}/{window.end}"
 
     def is_same(self, one: Position, other: Position) -> bool:
         paging = self.reader.manifest.paging
@@ -67,6 +62,10 @@ class OpenWalks:
     @property
     def all_ended(self) -> bool:
         return self._plan.is_empty and all(current.second_look for current in self.open)
+
+    def calls_left(self) -> int | None:
+        """About how many more calls the open walks can make between them, if there is a limit."""
+        return self._calls_left()
 
     def open_next(self) -> OpenWalk | None:
         while not self._plan.is_empty:

@@ -12,6 +12,7 @@ from pagewalk.run.active import ActiveRun
 from pagewalk.run.open_walks import OpenWalk, OpenWalks
 from pagewalk.sources.run_state import SavedWalk
 
+MAX_GIVEN_UP = 10  # in one run, while no window is answered
 NO_PROOF = Proof(lacking="a record can move to a window that the walk has passed")
 
 
@@ -26,6 +27,12 @@ class OpenWindows(OpenWalks):
     @property
     def all_ended(self) -> bool:
         return self._plan.is_empty and not self._wholes
+
+    def calls_left(self) -> int | None:
+        """A partition's windows share its maxPages."""
+        limit = self._paging.max_pages
+        limits = [super().calls_left(), *(limit - self._pages(place) for place in self._wholes if limit)]
+        return min((each for each in limits if each is not None), default=None)
 
     def open_next(self) -> OpenWalk | None:
         return next(filter(None, map(self._open_window, list(self._wholes))), None) or super().open_next()
@@ -68,13 +75,12 @@ class OpenWindows(OpenWalks):
         planned, whole = self._wholes[place]
         if whole.must_halve(part):
             self._drop(current)
-            self._run.staging.will_come_again(planned.partition.item, current.window_name or "")
+            self._run.staging.will_come_again(planned.partition.item, part.query.window)
             whole.halve(part)
         elif part.ending and self._interrupts(part.ending, planned, whole.walk):
             return self._interrupt(place, part.ending)
         elif part.ending:
             self._drop(current)
-            whole.walk.this_run.gave_up |= part.ending.reason == "call_failed"
             whole.finish(part, current.reader.seen.digest_of_ids())
             report.warn([current.reader.warning] if current.reader.warning else [])
         if current.is_dropped:
@@ -84,15 +90,19 @@ class OpenWindows(OpenWalks):
         if whole.walk.ending:
             return self._close_whole(place)
         self._close_if_done(place)
-        pages = whole.walk.this_run.pages + sum(each.saved.walk.this_run.pages for each in self._open_at(place))
-        if place in self._wholes and (stop := too_many_pages(pages, self._paging)):
+        if place in self._wholes and (stop := too_many_pages(self._pages(place), self._paging)):
             self._interrupt(place, stop)
         return None
 
     def _interrupts(self, ending: Ending, planned: Planned, whole: Walk) -> bool:
         """After a failed call the other windows would likely fail too. One that has failed for runs is passed over."""
-        blocks_the_rest = planned.partition.turns.stuck and not whole.this_run.windows
+        turns, this_run = planned.partition.turns, whole.this_run
+        blocks_the_rest = turns.stuck and not this_run.windows and this_run.given_up < min(turns.misses, MAX_GIVEN_UP)
         return ending.reason == "max_pages" or (ending.reason == "call_failed" and not blocks_the_rest)
+
+    def _pages(self, place: int) -> int:
+        walks = [self._wholes[place][1].walk, *(current.saved.walk for current in self._open_at(place))]
+        return sum(walk.this_run.pages for walk in walks)
 
     def _open_at(self, place: int) -> list[OpenWalk]:
         return [current for current in self.open if current.saved.entry == place]
@@ -103,7 +113,7 @@ class OpenWindows(OpenWalks):
         this_run, partition = whole.walk.this_run, planned.partition
         failed = ending.reason == "call_failed" or any(current.saved.tries.used for current in parts)
         # If what it tried next fails too, the window that it gave up or began again was not at fault.
-        if not (failed and not this_run.fetched and (this_run.gave_up or this_run.restarted)):
+        if this_run.got_anything or not (this_run.given_up or (failed and this_run.restarted)):
             seen = next((current.reader.seen.dump() for current in parts if current.saved.walk is kept), b"")
             partition.suspended, partition.seen = whole.walk, seen
         if this_run.pages or failed:
@@ -117,10 +127,10 @@ class OpenWindows(OpenWalks):
             return
         whole.end_if_done(self._run.backend.clock.now())
         this_run, is_old = whole.walk.this_run, whole.walk.query.first_run < self._run.state.number
-        if whole.walk.ending and whole.walk.ending.reason == "call_failed" and is_old and not this_run.fetched:
+        if whole.walk.ending and whole.walk.ending.reason == "call_failed" and is_old and not this_run.got_anything:
             # Such a run would have failed, and kept nothing: the next would meet the same window again.
             self._add_whole(place, planned, walk := self._new_walk(planned))
-            walk.this_run.restarted, walk.this_run.pages, walk.this_run.windows = True, this_run.pages, 1
+            walk.this_run.restarted, walk.this_run.pages = True, this_run.pages
             self._close_if_done(place)
         elif whole.walk.ending:
             self._close_whole(place)

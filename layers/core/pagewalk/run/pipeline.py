@@ -48,7 +48,7 @@ def _take_page(run: ActiveRun, walks: OpenWalks, call: Call) -> None:
         return
     for rows in run.mapper.map(page.records, page.scope, page.tally):
         if run.manifest.id or not again:  # with no id, a record that has changed since would pass for a new one
-            run.staging.add(rows, walk.planned.partition.item, again, walk.window_name)
+            run.staging.add(rows, walk.planned.partition.item, again, walk.saved.walk.query.window)
     walks.step_past(walk, page)
 
 

@@ -63,20 +63,21 @@ def conclude(run: ActiveRun, verdict: Verdict, emptied: set[str], version: Versi
     head.round = checkpoint.round if goes_on else 0
     status, ending = verdict.conclusion()
     if run.manifest.windows:
-        run.report.progress = share = _progress(run, partitions)
+        run.report.progress = share = _progress(run, verdict, partitions)
         if status == "partial" and any(each.suspended for each in partitions):
             said = f" {int(share * 100)}% of the range is done, and the next run goes on from there."
             ending = ending.model_copy(update={"message": ending.message + said})
     return commit(run.lock, run.report, status, ending, head, version)
 
 
-def _progress(run: ActiveRun, partitions: list[PartitionState]) -> float:
+def _progress(run: ActiveRun, verdict: Verdict, partitions: list[PartitionState]) -> float:
     """The share of the windows' range that is done, over all the items."""
     checkpoint, only_changed = run.checkpoint, bool(run.manifest.for_each and run.manifest.for_each.only_changed)
 
     def share(partition: PartitionState) -> float:
-        if partition.suspended and partition.suspended.dates:
-            return partition.suspended.dates.share
+        walk = partition.suspended or (None if verdict.all_failed else verdict.walks.get(partition.item))
+        if walk and walk.dates:
+            return walk.dates.share
         return (
             partition.turns.finished
             if only_changed

@@ -95,7 +95,7 @@ def _ending(walk: Walk) -> Ending:
 
 def _has_failed(walk: Walk) -> bool:
     reason = _ending(walk).reason
-    return reason == "no_usable_records" or (reason == "call_failed" and not walk.this_run.fetched)
+    return reason == "no_usable_records" or (reason == "call_failed" and not walk.this_run.got_anything)
 
 
 def _bad_ids(counted: Counted) -> str | None:

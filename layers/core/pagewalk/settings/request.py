@@ -11,7 +11,16 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo, WithJsonSchema, field_validator
 
 from pagewalk.expressions import json5
-from pagewalk.expressions.placeholders import CANDIDATE, NAMES, Fillable, Values, fill, parse, placeholders_in
+from pagewalk.expressions.placeholders import (
+    CANDIDATE,
+    NAMES,
+    Fillable,
+    Values,
+    fill,
+    parse,
+    placeholders_in,
+    split_outside_placeholders,
+)
 from pagewalk.problems import kind_of, quoted
 from pagewalk.settings import pem
 from pagewalk.settings.base import AnyCase, Model, NotSwitch, Text, as_text, keyword
@@ -35,7 +44,7 @@ _BODY_SHAPES: dict[str, tuple[tuple[type, ...], str]] = {
 def pairs_in(query: str) -> dict[str, Any]:
     """Reads `a=b&c=d`, leaving placeholders as they are. A repeated name gets a list."""
     values: dict[str, list[str]] = {}
-    for pair in filter(None, _split(query.strip().removeprefix("?"), "&")):
+    for pair in filter(None, split_outside_placeholders(query.strip().removeprefix("?"), "&")):
         name, _, value = pair.partition("=")
         values.setdefault(_unquote(name), []).append(_unquote(value))
     return {name: found if len(found) > 1 else found[0] for name, found in values.items()}
@@ -48,14 +57,6 @@ def json_in(template: str) -> Any:
         return json.dumps(found[0]) if found["name"] and any(placeholders_in(found[0])) else found[0]
 
     return json5.parse_text(_STRING_OR_CANDIDATE.sub(quote, template))
-
-
-def _split(text: str, separator: str) -> list[str]:
-    """Splits at a pattern, but not inside a placeholder."""
-    masked = CANDIDATE.sub(lambda found: "{" * len(found[0]), text)
-    cuts = [edge for found in re.finditer(separator, masked) for edge in found.span()]
-    edges = [0, *cuts, len(text)]
-    return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
 
 
 def _unquote(text: str) -> str:
@@ -86,7 +87,10 @@ def _header_value(text: str) -> str:
 
 def _headers(given: Any) -> Any:
     if isinstance(given, str):
-        lines = [line.strip(" \t\r,") for line in _split(given, rf"\n|,(?=[ \t]*+{_HEADER_NAME}[ \t]*+:(?!//))")]
+        lines = [
+            line.strip(" \t\r,")
+            for line in split_outside_placeholders(given, rf"\n|,(?=[ \t]*+{_HEADER_NAME}[ \t]*+:(?!//))")
+        ]
         if not all(":" in line for line in lines if line):
             raise ValueError('expected an object, or text such as "a: b, c: d", found text with no colon')
         given = {}
