@@ -4,6 +4,8 @@ import pytest
 
 from pagewalk.backends.lease import LeaseLost
 from pagewalk.budget.meter import Meter
+from pagewalk.manifest.changes import Deleted
+from pagewalk.partitions.windows import WindowedWalk
 from pagewalk.run import removals, second_look
 from pagewalk.sources.lock import SourceLock
 from tests.simulation.busy import measure
@@ -19,21 +21,25 @@ def test_the_promises_hold(seed, tmp_path):
 @pytest.mark.parametrize(
     ("owner", "guard", "seeds", "broken"),
     [
-        (SourceLock, "check", range(200), "the dataset and its copies never came to equal the API"),
+        (SourceLock, "check", range(17, 200), "the dataset and its copies never came to equal the API"),
         (Meter, "admit", range(200), "the budget was exceeded"),
+        (WindowedWalk, "must_halve", range(200), "the dataset and its copies never came to equal the API"),
+        (Deleted, "marks", range(13, 200), "the dataset and its copies never came to equal the API"),
     ],
-    ids=["fencing", "budget"],
+    ids=["fencing", "budget", "halving", "tombstones"],
 )
 def test_a_promise_breaks_without_its_guard(owner, guard, seeds, broken, tmp_path, monkeypatch):
     monkeypatch.setattr(owner, guard, lambda *args: None)
     assert any(broken in History(seed, tmp_path / str(seed)).play() for seed in seeds)
 
 
-def test_a_live_row_is_removed_without_the_second_look(tmp_path, monkeypatch):
+@pytest.mark.parametrize("windows", [False, True])
+def test_a_live_row_is_removed_on_one_look(windows, tmp_path, monkeypatch):
     for module in (removals, second_look):
         monkeypatch.setattr(module, "is_one_look", lambda *args: True)
     broken = "a row that the API still has was removed"
-    assert any(broken in History(seed, tmp_path / str(seed)).play() for seed in range(45, 200))
+    histories = (History(seed, tmp_path / str(seed)) for seed in range(200))
+    assert any(broken in history.play() for history in histories if history.tally["windows"] == windows)
 
 
 @pytest.mark.parametrize("earlier", [False, True])
