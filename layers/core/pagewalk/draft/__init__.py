@@ -94,7 +94,8 @@ def _explore(probe: Probe, request: Request, taken_out: list[Slot], notes: list[
             "A secret's value is in the records, and will be masked there. If it is no credential, write it out."
         )
     name = _name(request["url"], keys_of(probe.records) if probe.is_graphql(request) else [])
-    probe.marker.id = ["@key"] if first.records.keys else layout.id_of(first.items[:MAX_SAMPLE], data, name)
+    nouns = [name, *keys_of(probe.records)[-1:]]
+    probe.marker.id = ["@key"] if first.records.keys else layout.id_of(first.items[:MAX_SAMPLE], data, *nouns)
     probe.read_again()
     proposal = paging.propose(Clues(probe, request, taken_out))
     id_paths = probe.marker.id

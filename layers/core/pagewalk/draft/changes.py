@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pagewalk.draft import slots
 from pagewalk.draft.probe import Answer
 from pagewalk.draft.slots import Slot
-from pagewalk.draft.ways.base import Clues
+from pagewalk.draft.ways.base import Clues, Proposal
 from pagewalk.expressions.dates import parser
 from pagewalk.expressions.paths import keys_of, read_each, spell
 from pagewalk.expressions.placeholders import write_instant
@@ -35,11 +35,11 @@ class Column(NamedTuple):
         return list(filter(None, map(parser(self.format), read_each(self.path, page.items))))
 
 
-def suggestion(clues: Clues) -> str | None:
+def suggestion(clues: Clues, proposal: Proposal) -> str | None:
     """Raises GaveUp."""
     if not clues.probe.marker.id or not (column := next(_columns(clues.first), None)):
         return None
-    found = next(_filters(clues, column), None)
+    found = next(_filters(clues, column, proposal.pages[:2][-1]), None)
     if not found:
         return None
     slot, format = found
@@ -69,7 +69,7 @@ def _format_of(value: Any) -> str | None:
     return "yyyy-MM-dd" if re.fullmatch(r"\d{4}-\d\d-\d\d", str(value)) else None
 
 
-def _filters(clues: Clues, column: Column) -> Iterator[tuple[Slot, str | None]]:
+def _filters(clues: Clues, column: Column, later: Answer) -> Iterator[tuple[Slot, str | None]]:
     """With the format that each takes. One whose name leaves a doubt must be seen to filter by that column."""
     yield from ((slot, _format_of(value)) for slot, value in slots.named(clues.request, _FILTER))
     times = sorted(set(column.times(clues.first)))
@@ -84,7 +84,9 @@ def _filters(clues: Clues, column: Column) -> Iterator[tuple[Slot, str | None]]:
         return bool(since and came and times[0] < since <= min(came) and times[-1] in came)
 
     name = keys_of(column.path)[-1]
-    names = [*map(clues.speller.one, _USUAL), "since", "_since", f"{name}_min", f"{name}__gte", f"{name}_gte"]
+    signs = {sent[:1] for sent, _ in later.query}  # APIs that mark their own parameters mark these too
+    names = [*["_since"] * ("_" in signs), *[f"{name}[$gte]"] * ("$" in signs), *map(clues.speller.one, _USUAL)]
+    names += ["since", "_since", f"{name}_min", f"{name}__gte", f"{name}_gte"]
     pasted = [(slot, _format_of(value)) for slot, value in slots.named(clues.request, re.compile("since|after|from"))]
     yield from (each for each in pasted if filters(*each))
     tried = islice(clues.heeded(clues.guesses(names), write_instant(middle, column.format or "")), MAX_ALONE)

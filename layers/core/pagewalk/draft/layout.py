@@ -38,7 +38,7 @@ def layout_of(data: Any) -> dict[str, str]:
     return {key: value for key, value in keys.items() if value}
 
 
-def id_of(records: list[Any], data: Any, noun: str) -> list[str]:
+def id_of(records: list[Any], data: Any, *nouns: str) -> list[str]:
     """Only a column that is named as an id: one that is unique here by chance would lose rows later."""
     if not all(type(record) is dict for record in records):
         return []
@@ -47,7 +47,8 @@ def id_of(records: list[Any], data: Any, noun: str) -> list[str]:
             return paths
     wrapper = _wrapper(records)
     keys = [(*wrapper, key) for key in (records[0][wrapper[0]] if wrapper else records[0])]
-    own = [f"{stem}id" for stem in (plain(noun), plain(noun).removesuffix("s"), re.sub("ies$", "y", plain(noun)))]
+    stems = (re.sub("^all(?=.{4})", "", plain(noun)) for noun in nouns)
+    own = [f"{stem}id" for noun in stems for stem in (noun, noun.removesuffix("s"), re.sub("ies$", "y", noun))]
     named = [spell(each) for wanted in (*_IDS, *own) for each in keys if plain(each[-1]) == wanted]
     return [path for path in named if _is_unique(path, records)][:1]
 

@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 
-from pagewalk.draft import changes, ends, size, slots, ways
+from pagewalk.draft import changes, ends, size, ways
 from pagewalk.draft.probe import GaveUp
 from pagewalk.draft.ways.base import Clues, Proposal
+from pagewalk.service.shown import count
 
 CONCURRENCY = 4
 NO_WAY = "The API seems to have more records than it sent, but no way to page worked. Fill in paging from its docs."
@@ -23,14 +24,14 @@ def propose(clues: Clues) -> Proposal:
         found.paging |= ends.declared(clues.probe, found.pages)
         _set_concurrency(clues, found)
     with suppress(GaveUp):  # its calls too may see more
-        proposal.notes += filter(None, [changes.suggestion(clues)])
+        proposal.notes += filter(None, [changes.suggestion(clues, proposal)])
     if not found and clues.objection:
         proposal.notes.append(f"{NO_WAY} {clues.objection.ending.message}")
     elif len(proposal.pages) == 1 and (clues.probe.saw_more() or (clues.is_round and not tried_all)):
         proposal.paging["resultCap"] = clues.length
         proposal.notes.append(f"{NO_WAY} resultCap keeps runs partial: take it out once paging works.")
     elif not found:
-        everything = f"everything ({clues.length} records)"
+        everything = f"everything ({count(clues.length, 'record')})"
         proposal.notes.append(f"No sign of paging was found, so one call is taken to give {everything}. Check that.")
     return proposal
 
@@ -42,9 +43,6 @@ def _first_sound(clues: Clues) -> Proposal | None:
         if not (flaw := proposal.flaw(proposal.pages)):
             return proposal
         clues.notes.append(flaw)
-    if clues.is_round and not (clues.objection or clues.is_graphql):
-        for slot in clues.guesses(["limit"]):  # no way to page, but it shows whether there is more
-            clues.probe.fetch(slots.put(clues.request, slot, clues.length + 1), {})
     return None
 
 

@@ -13,6 +13,7 @@ from pagewalk.draft.slots import Request
 from pagewalk.errors import CallFailed, WrongEncoding
 from pagewalk.expressions.dates import iso
 from pagewalk.expressions.placeholders import Values
+from pagewalk.http.requests import query
 from pagewalk.http.retry import BACKOFF, LONG_WAIT, Tries, Wait
 from pagewalk.http.wire import HttpRequest, HttpResponse
 from pagewalk.manifest.loading import read_manifest
@@ -51,6 +52,11 @@ class Answer:
     @property
     def refused_with(self) -> int | None:
         return self.failure.status if self.failure else None
+
+    @property
+    def query(self) -> list[tuple[str, str]]:
+        """As it was sent."""
+        return query(self.reply.request.url) if self.reply else []
 
     def follows(self, first: "Answer") -> bool:
         """A few records may come again, if the list grew between the calls."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 from pagewalk.draft import slots
@@ -10,7 +9,6 @@ from pagewalk.draft.probe import Answer, GaveUp
 from pagewalk.draft.slots import Slot
 from pagewalk.draft.ways.base import Clues, Proposal
 from pagewalk.expressions.spelling import plain
-from pagewalk.http.requests import query
 from pagewalk.paging import objections
 from pagewalk.paging.vocabulary import ASKED_LIMIT
 from pagewalk.rows.values import text_of
@@ -18,45 +16,52 @@ from pagewalk.rows.values import text_of
 SIZES = (1000, 500, 200, 100, 50)
 USUAL_CAP = 100
 MAX_CHARACTERS = 5_000_000  # of a page's records
-MAX_ALONE = 3  # names tried one by one, where unknown names are refused
+MAX_ALONE = 4  # names tried one by one, where unknown names are refused
 MAX_DEPTH = 20  # in pages: a call for the end of a longer list may be hard on the server
 
-_USUAL = ("limit", "per_page", "page_size", "size", "max_results", "count", "rows", "take", "result_record_count")
+_USUAL = ("limit", "size", "per_page", "page_size", "max_results", "count", "rows", "take", "result_record_count")
 _FAMILY = re.compile(r"([$_]|page\[|[a-z]{2,3}(?=continue|offset))\w+(\]?)")  # $skip, page[number], apcontinue
 
 Sized = Callable[[int], Proposal]
 
 
 def largest(clues: Clues, found: Proposal) -> Proposal:
-    length = len(found.pages[0].items)
+    try:
+        return _largest(clues, found)
+    except GaveUp as reason:
+        found.notes.append(f"A larger page may save calls, but was not tried in full. {reason}")
+        return found
+
+
+def _largest(clues: Clues, found: Proposal) -> Proposal:
+    length = found.length
     most = MAX_CHARACTERS * length // len(text_of(found.pages[0].items))
     sizes = [size for size in SIZES if length < size <= most]
-    with suppress(GaveUp):
-        sized = _sizer(clues, found) if sizes and len(found.pages) > 1 else None
-        while sized and sizes:
-            size = sizes.pop(0)
-            first = _start(clues, sized(size))
-            if found.flaw(seen := [*found.pages, first]):
-                return replace(found, pages=seen)
-            if cap := _cap_named(first, length, size):
-                sizes = [each for each in dict.fromkeys([cap, *sizes]) if length < each <= cap]
-            elif len(first.items) == length:  # that is its cap, or it takes a size above its cap for none
-                sizes = [each for each in sizes if each == USUAL_CAP]
-            elif length < len(first.items) <= size and not found.pages[0].follows(first):
-                if larger := _checked(clues, found, sized, size):
-                    return larger
-                sizes = [each for each in sizes if each < len(first.items)]
+    sized = _sizer(clues, found) if sizes and len(found.pages) > 1 else None
+    while sized and sizes:
+        size = sizes.pop(0)
+        first = _start(clues, sized(size))
+        if found.flaw(seen := [*found.pages, first]):
+            return replace(found, pages=seen)
+        if cap := _cap_named(first, length, size):
+            sizes = [each for each in dict.fromkeys([cap, *sizes]) if length < each <= cap]
+        elif len(first.items) == length:  # that is its cap, or it takes a size above its cap for none
+            sizes = [each for each in sizes if each == USUAL_CAP]
+        elif length < len(first.items) <= size and not found.pages[0].follows(first):
+            if larger := _checked(clues, found, sized, size):
+                return larger
+            sizes = [each for each in sizes if each < len(first.items)]
     return found
 
 
 def _checked(clues: Clues, found: Proposal, sized: Sized, asked: int) -> Proposal | None:
+    """A server may cut a page short and still step by the size asked for, so a draft asks for just what it got."""
     first = _start(clues, sized(asked))
     granted, signs = len(first.items), clues.probe.signs(first)
 
     def kept(size: int, pages: list[Answer], note: str) -> Proposal:
         return replace(sized(size), pages=[*found.pages, *pages], notes=[*found.notes, note])
 
-    # A server may cut a page short and still step by the size asked for, so the draft asks for just what it got.
     # A cap above the whole list cannot be seen: where it could skip records later, only a total would tell.
     may_ask_more = found.paging["mode"] in ("offset", "cursor") or signs.of("total")
     if not (may_ask_more and objections.says_all(signs, granted)):
@@ -64,11 +69,10 @@ def _checked(clues: Clues, found: Proposal, sized: Sized, asked: int) -> Proposa
         first = _start(clues, exact)
         second = clues.probe.after(exact.request, exact.paging, first)
         if second.follows(first):
-            note = f"The page size was raised from {len(found.pages[0].items)} to {granted}, and paging tried again."
+            note = f"The page size was raised from {found.length} to {granted}, and paging tried again."
             return kept(granted, [first, second], note) if _reaches_as_far(clues, found, exact) else None
         refused = second.failure and second.refused_with not in found.paging.get("endStatus", ())
-        is_last = first.reply and _is_only_page(clues, found, first)
-        if not is_last and (refused or second.items or granted == asked):
+        if (refused or second.items or granted == asked) and not _is_only_page(clues, found, first):
             return None
     if objections.more(signs, granted, pages=1) or any(page.follows(first) for page in found.pages):
         return None
@@ -77,7 +81,9 @@ def _checked(clues: Clues, found: Proposal, sized: Sized, asked: int) -> Proposa
 
 
 def _is_only_page(clues: Clues, found: Proposal, first: Answer) -> bool:
-    counts_one = first.reply and str(first.reply.read(found.paging.get("pageCountPath"))) == "1"
+    if not first.reply:
+        return False
+    counts_one = str(first.reply.read(found.paging.get("pageCountPath"))) == "1"
     return counts_one or objections.says_all(clues.probe.signs(first), len(first.items))
 
 
@@ -109,8 +115,8 @@ def _cap_named(answer: Answer, length: int, asked: int) -> int:
 def _sizer(clues: Clues, found: Proposal) -> Sized | None:
     if resized := found.resized:
         return lambda size: replace(found, request=resized(size))
-    asked = slots.size_of(clues.request, clues.length)
-    if not (slot := asked[0] if asked else None if clues.is_graphql else _heeded(clues, found)):
+    slot = slots.size_of(clues.request, found.length) or (None if clues.is_graphql else _heeded(clues, found))
+    if not slot:
         return None
     request = slots.put(found.request, slot, "{size}")
     return lambda size: replace(found, request=request, paging=found.paging | {"size": size})
@@ -118,26 +124,25 @@ def _sizer(clues: Clues, found: Proposal) -> Sized | None:
 
 def _heeded(clues: Clues, found: Proposal) -> Slot | None:
     """Each name asks for another number of records, so the reply's length tells which one the server knows."""
-    guesses = [slots.new_slot(clues.request, name) for name in slots.absent(clues.request, _names(clues, found))]
-    length, known = clues.length, sum(len(page.items) for page in found.pages)
+    guesses = slots.new_slots(found.request, _names(clues, found))
+    length, known = found.length, sum(len(page.items) for page in found.pages)
     numbers = [*range(length + 1, known + 1), *range(length - 1, 0, -1)]
     for tried in (guesses, *([slot] for slot in guesses[:MAX_ALONE])):
         asked = dict(zip(tried, numbers, strict=False))
-        came = len(clues.probe.fetch(slots.put_each(clues.request, asked), {}).items)
+        came = len(clues.probe.start(slots.put_each(found.request, asked), found.paging).items)
         if slot := next((slot for slot, number in asked.items() if number == came), None):
             return slot
-        if came and tried is guesses:
+        if came == length and tried is guesses:
             break
     return None
 
 
 def _names(clues: Clues, found: Proposal) -> Iterator[str]:
     """Those that the second page's address has or suggests, those that the reply echoes, and the usual ones."""
-    second = found.pages[1].reply
-    sent = query(second.request.url) if second else []
+    sent = found.pages[1].query
     echoed = [(member.keys[-1], member.value) for member in clues.signs.members]
     sizes = [
-        name for name, value in sent + echoed if str(value) == str(clues.length) and ASKED_LIMIT.fullmatch(plain(name))
+        name for name, value in sent + echoed if str(value) == str(found.length) and ASKED_LIMIT.fullmatch(plain(name))
     ]
     families = [family for name, _ in sent if (family := _FAMILY.fullmatch(name))]
     yield from (name for name in sizes if name in dict(sent))

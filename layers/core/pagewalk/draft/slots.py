@@ -29,11 +29,6 @@ def names(request: Request) -> list[str]:
     return [slot[-1] for slot, _ in _slots(request)]
 
 
-def absent(request: Request, wanted: Iterable[str]) -> list[str]:
-    given = names(request)
-    return [name for name in dict.fromkeys(wanted) if name not in given]
-
-
 def named(request: Request, names: re.Pattern[str]) -> list[tuple[Slot, Any]]:
     return [(slot, value) for slot, value in _slots(request) if names.fullmatch(plain(slot[-1]))]
 
@@ -50,10 +45,10 @@ def numbered(request: Request, names: re.Pattern[str]) -> list[tuple[Slot, int]]
     return found
 
 
-def size_of(request: Request, length: int) -> tuple[Slot, int] | None:
+def size_of(request: Request, length: int) -> Slot | None:
     """Where the request asks for at least this many records. A rarer name counts only if it has just that number."""
-    usual = [found for found in numbered(request, SIZE) if found[1] >= length]
-    rarer = [found for found in numbered(request, ASKED_LIMIT) if found[1] == length]
+    usual = [slot for slot, size in numbered(request, SIZE) if size >= length]
+    rarer = [slot for slot, size in numbered(request, ASKED_LIMIT) if size == length]
     return next(iter(usual + rarer), None)
 
 
@@ -77,6 +72,14 @@ def new_slot(request: Request, name: str) -> Slot:
         if (slot[1:-1] and _PAGING.fullmatch(plain(slot[-2]))) or slot[0] == "params":
             return (*slot[:-1], name)
     return ("body" if isinstance(request.get("body"), dict) else "params", name)
+
+
+def new_slots(request: Request, wanted: Iterable[str]) -> list[Slot]:
+    """For those names that the request lacks. A POST may take them in its query or in its body, even if it has none."""
+    absent = [name for name in dict.fromkeys(wanted) if name not in names(request)]
+    takes_both = request.get("method") == "POST" and isinstance(request.get("body", {}), dict)
+    others = [(part, name) for part in ("body", "params") for name in absent if takes_both]
+    return list(dict.fromkeys([*(new_slot(request, name) for name in absent), *others]))
 
 
 def put_each(request: Request, values: Mapping[Slot, Any]) -> Request:

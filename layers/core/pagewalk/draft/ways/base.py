@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from pagewalk.draft import slots
@@ -9,6 +11,8 @@ from pagewalk.draft.names import Speller
 from pagewalk.draft.probe import Answer, Probe
 from pagewalk.draft.slots import Request, Slot
 from pagewalk.paging import objections
+
+SIZES = ("limit", "per_page", "page_size", "pageSize", "size", "count", "take")
 
 Keys = dict[str, Any]  # of a manifest's paging
 
@@ -23,6 +27,10 @@ class Proposal:
     flaw: Callable[[list[Answer]], str | None] = lambda pages: None
     resized: Callable[[int], Request] | None = None  # where the size is no parameter
 
+    @property
+    def length(self) -> int:
+        return len(self.pages[0].items)
+
 
 class Clues:
     def __init__(self, probe: Probe, request: Request, taken_out: list[Slot]) -> None:
@@ -34,20 +42,38 @@ class Clues:
         self.is_more = objections.more(self.signs, self.length, pages=1) is not None
         self.objection = objections.of_one_page(self.signs, self.length)
         # A round number of records is more often a server's default limit than the length of the list.
-        self.is_round = self.length % objections.ROUND == 0 and not objections.says_all(self.signs, self.length)
+        self._has_usual_length = self.length % 5 == 0 and not objections.says_all(self.signs, self.length)
+        self.is_round = self._has_usual_length and self.length % objections.ROUND == 0
         self.speller = Speller([*slots.names(request), *(member.keys[-1] for member in self.signs.members)])
         self.notes: list[str] = []  # on what did not work
         self._guessed: set[Slot] = set()
 
+    @cached_property
+    def may_be_cut(self) -> bool:
+        """Whether rarer names are worth their calls. A server's default limit may leave no sign but the page's length.
+
+        Asking for one record more is no way to page, but whatever it brings keeps the draft from passing for whole.
+        """
+        if self.objection or not self._has_usual_length:
+            return bool(self.objection)
+        for names in (SIZES, SIZES[:1]):
+            longer = dict.fromkeys(slots.new_slots(self.request, names), self.length + 1)
+            if (answer := self.probe.fetch(slots.put_each(self.request, longer), {})).items:
+                return names is SIZES or bool(answer.marks - self.first.marks)  # unknown names ignored cost little
+        return False
+
     def guesses(self, names: Sequence[str]) -> list[Slot]:
         """The slots for those that the request does not have, and that no way has been given yet."""
-        found = [slots.new_slot(self.request, name) for name in slots.absent(self.request, names)]
-        found = [slot for slot in found if slot not in self._guessed]
+        found = [slot for slot in slots.new_slots(self.request, names) if slot not in self._guessed]
         self._guessed.update(found)
         return found
 
     def heeded(self, guesses: list[Slot], value: Any) -> Iterator[Slot]:
         """Those worth a call of their own. Most servers ignore what they do not know, so one call rules out many."""
+        if len({slot[0] for slot in guesses}) > 1:  # a strict body does not make the query strict
+            for _, together in groupby(guesses, key=lambda slot: slot[0]):
+                yield from self.heeded(list(together), value)
+            return
         if len(guesses) > 1:
             answer = self.probe.fetch(slots.put_each(self.request, dict.fromkeys(guesses, value)), {})
             if answer.items and answer.marks == self.first.marks:

@@ -32,7 +32,7 @@ def flagged(clues: Clues) -> Iterator[Proposal]:
 
 
 def usual(clues: Clues) -> Iterator[Proposal]:
-    return _guessed(clues, _USUAL) if clues.objection or has_more(clues.signs) else iter(())
+    return _guessed(clues, _USUAL) if clues.may_be_cut or has_more(clues.signs) else iter(())
 
 
 def _guessed(clues: Clues, names: tuple[str, ...]) -> Iterator[Proposal]:

@@ -19,9 +19,10 @@ def echoed(clues: Clues, names: re.Pattern[str]) -> list[str]:
 
 
 def is_no_step(clues: Clues, second: Answer) -> bool:
-    """Whether the parameter was refused, or changed nothing that time alone might not have."""
-    ignored = len(second.items) >= clues.length and not second.follows(clues.first)
-    return ignored or second.refused_with not in (None, *PAST_THE_END) or clues.probe.unsteady
+    """Whether the parameter was refused, taken for a filter, or changed nothing that time alone might not have."""
+    if not second.items:
+        return clues.is_more or second.refused_with not in (None, *PAST_THE_END) or clues.probe.unsteady
+    return (len(second.items) >= clues.length and not second.follows(clues.first)) or clues.probe.unsteady
 
 
 def proposed(
@@ -36,7 +37,7 @@ def proposed(
         return
     paging["size"] = len(first.items)
     if asked := slots.size_of(request, len(first.items)):
-        request = slots.put(request, asked[0], "{size}")
+        request = slots.put(request, asked, "{size}")
     if not clues.is_more:  # nothing will announce the last page, so see what comes after it
         with suppress(GaveUp):
             if (status := page(FAR_PAGE).refused_with) in PAST_THE_END:

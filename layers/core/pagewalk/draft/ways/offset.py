@@ -21,16 +21,19 @@ def hinted(clues: Clues) -> Iterator[Proposal]:
     """Under a name that the reply echoes, or that goes with the request's other names."""
     given, names = " ".join(slots.names(clues.request)), numbered.echoed(clues, slots.OFFSET)
     is_odata = clues.probe.records == "value" or any("odata" in member.keys[-1] for member in clues.signs.members)
+    names += [name for name in NAMES if name[1:] in names]  # the echo of $skip is skip
     if "$" in given or is_odata:
-        names.append("$offset" if "$limit" in given else "$skip")
+        names += ["$skip", "$offset"]
     for slot in clues.guesses(names + ["page[offset]"] * ("page[" in given)):
         yield from _tried(clues, slot)
 
 
 def usual(clues: Clues) -> Iterator[Proposal]:
-    rarer = NAMES[1:] if clues.objection or clues.is_round else ()
-    for names in (NAMES[:1], [name if name.islower() else clues.speller.one(words(name), name) for name in rarer]):
-        for slot in clues.heeded(clues.guesses(names), clues.length):
+    for slot in clues.guesses(NAMES[:1]):
+        yield from _tried(clues, slot)
+    if clues.is_round or clues.may_be_cut:
+        rarer = [name if name.islower() else clues.speller.one(words(name), name) for name in NAMES[1:]]
+        for slot in clues.heeded(clues.guesses(rarer), clues.length):
             yield from _tried(clues, slot)
 
 

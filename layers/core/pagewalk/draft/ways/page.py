@@ -37,7 +37,7 @@ def tried(clues: Clues, slot: Slot) -> Iterator[Proposal]:
         # A server that cuts pages short may still step by the size asked for, past the end of a longer list.
         asked = slots.size_of(clues.request, clues.length + 1)
         if len(found.pages) == 1 and asked and clues.length % 5 == 0:
-            smaller = _tried(clues, slots.put(clues.request, asked[0], clues.length), slot)
+            smaller = _tried(clues, slots.put(clues.request, asked, clues.length), slot)
             yield from (each for each in smaller if len(each.pages) > 1)
         yield found
 
