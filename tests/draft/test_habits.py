@@ -32,8 +32,13 @@ def test_a_default_limit_that_leaves_no_sign_and_no_way_to_page(engine, strict):
     expect(harvest(engine, URL)[1], status="partial", reason="result_cap")
 
 
-def test_a_default_limit_that_leaves_no_sign_but_can_be_paged(engine):
-    engine.api.answer = lambda call: numbered(70)[int(call.query.get("skip", 0)) :][:20]
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_default_limit_that_leaves_no_sign_but_can_be_paged(engine, strict):
+    def answer(call):
+        is_unknown = strict and call.query.keys() - {"skip"}
+        return Answer({}, 400) if is_unknown else numbered(70)[int(call.query.get("skip", 0)) :][:20]
+
+    engine.api.answer = answer
     expect(harvest(engine, URL)[1], status="complete", records=70)
 
 

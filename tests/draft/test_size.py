@@ -79,9 +79,21 @@ def test_a_cap_that_shows_only_once_the_list_has_grown_loses_nothing_unsaid(engi
     expect(report, **({"reason": "count_mismatch"} if total else {"status": "complete", "records": 250}))
 
 
-def test_a_pasted_size_above_the_cap_does_not_step_past_the_list(engine):
-    engine.api.answer = listing(numbered(250), granted=lambda size: min(size, 100), by="page", total=False)
+@pytest.mark.parametrize("total", [True, False])
+def test_a_pasted_size_above_the_cap_does_not_step_past_the_list(engine, total):
+    engine.api.answer = listing(numbered(250), granted=lambda size: min(size, 100), by="page", total=total)
     expect(harvest(engine, URL + "?page=1&limit=500")[1], status="complete", records=250)
+
+
+def test_nor_do_links_that_step_by_that_size(engine):
+    pages = listing(numbered(250), granted=lambda size: min(size, 100), by="page", total=False)
+
+    def answer(call):
+        link = f"{URL}?page={int(call.query.get('page', 1)) + 1}&limit={call.query['limit']}"
+        return pages(call) | {"next": link if len(pages(call)["results"]) == 100 else None}
+
+    engine.api.answer = answer
+    expect(harvest(engine, URL + "?limit=500")[1], status="complete", records=250)
 
 
 @pytest.mark.parametrize(("count", "window"), [(2400, 2500), (1400, 1500), (280, 300)])

@@ -269,6 +269,20 @@ def test_paging_that_cannot_be_found_is_said_and_leaves_runs_partial(engine, mor
     expect(report, status="partial")
 
 
+def test_two_pages_that_count_from_zero(engine):
+    engine.api.answer = lambda call: pages_from_zero(numbered(15), call)
+    expect(harvest(engine, URL)[1], status="complete", records=15)
+
+
+def test_a_next_offset_that_never_ends_is_counted(engine):
+    def answer(call):
+        at = int(call.query.get("offset", 0))
+        return {"results": window(numbered(35, 1), at)[0], "next_offset": at + 10}
+
+    engine.api.answer = answer
+    expect(harvest(engine, URL)[1], status="complete", records=35)
+
+
 def test_an_api_without_paging(engine):
     engine.api.answer = lambda call: numbered(25)
     drafted, report = harvest(engine, URL)

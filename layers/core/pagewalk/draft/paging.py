@@ -27,7 +27,7 @@ def propose(clues: Clues) -> Proposal:
         proposal.notes += filter(None, [changes.suggestion(clues, proposal)])
     if not found and clues.objection:
         proposal.notes.append(f"{NO_WAY} {clues.objection.ending.message}")
-    elif len(proposal.pages) == 1 and (clues.probe.saw_more() or (clues.is_round and not tried_all)):
+    elif len(proposal.pages) == 1 and (clues.probe.saw_more() or (clues.has_usual_length and not tried_all)):
         proposal.paging["resultCap"] = clues.length
         proposal.notes.append(f"{NO_WAY} resultCap keeps runs partial: take it out once paging works.")
     elif not found:

@@ -42,8 +42,8 @@ class Clues:
         self.is_more = objections.more(self.signs, self.length, pages=1) is not None
         self.objection = objections.of_one_page(self.signs, self.length)
         # A round number of records is more often a server's default limit than the length of the list.
-        self._has_usual_length = self.length % 5 == 0 and not objections.says_all(self.signs, self.length)
-        self.is_round = self._has_usual_length and self.length % objections.ROUND == 0
+        self.has_usual_length = self.length % 5 == 0 and not objections.says_all(self.signs, self.length)
+        self.is_round = self.has_usual_length and self.length % objections.ROUND == 0
         self.speller = Speller([*slots.names(request), *(member.keys[-1] for member in self.signs.members)])
         self.notes: list[str] = []  # on what did not work
         self._guessed: set[Slot] = set()
@@ -54,13 +54,22 @@ class Clues:
 
         Asking for one record more is no way to page, but whatever it brings keeps the draft from passing for whole.
         """
-        if self.objection or not self._has_usual_length:
+        if self.objection or not self.has_usual_length:
             return bool(self.objection)
         for names in (SIZES, SIZES[:1]):
             longer = dict.fromkeys(slots.new_slots(self.request, names), self.length + 1)
             if (answer := self.probe.fetch(slots.put_each(self.request, longer), {})).items:
                 return names is SIZES or bool(answer.marks - self.first.marks)  # unknown names ignored cost little
         return False
+
+    @property
+    def as_granted(self) -> Request | None:
+        """The request for just as many records as came, if it asks for more.
+
+        A server that cuts pages short may still step by the size asked for, and so pass over records.
+        """
+        asked = slots.size_of(self.request, self.length + 1)
+        return slots.put(self.request, asked, self.length) if asked and self.has_usual_length else None
 
     def guesses(self, names: Sequence[str]) -> list[Slot]:
         """The slots for those that the request does not have, and that no way has been given yet."""

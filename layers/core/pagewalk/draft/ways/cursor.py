@@ -7,7 +7,7 @@ from pagewalk.draft import slots
 from pagewalk.draft.names import Speller, words
 from pagewalk.draft.slots import Slot
 from pagewalk.draft.ways.base import Clues, Proposal
-from pagewalk.expressions.paths import header_name, keys_of
+from pagewalk.expressions.paths import compile_path, header_name, keys_of
 from pagewalk.paging.signs import Sign
 
 NAMED = re.compile(r"next|after|bookmark|scrollid|.*(cursor|cursormark|marker|token|continuation|pagekey)")
@@ -42,6 +42,8 @@ def places(clues: Clues, sign: Sign) -> list[Slot]:
 
 
 def _is_better_counted(clues: Clues, sign: Sign) -> bool:
-    """The next page's number is, and so is its offset if a total says how many calls can be made at once."""
-    counted = [1, 2, *([clues.length, clues.length + 1] if clues.signs.of("total", "count") else [])]
-    return not NAMED.fullmatch(sign.name) and str(sign.value) in map(str, counted)
+    """The next page's number or offset is. But counting would go wrong at a gap in the ids, if it is the next id."""
+    if NAMED.fullmatch(sign.name) or str(sign.value) not in map(str, (1, 2, clues.length, clues.length + 1)):
+        return False
+    last_id = [compile_path(path)(clues.first.items[-1]) for path in clues.probe.marker.id if path != "@key"]
+    return last_id != [int(sign.value) - 1] or bool(clues.signs.of("total"))

@@ -37,8 +37,8 @@ def usual(clues: Clues) -> Iterator[Proposal]:
 
 def _guessed(clues: Clues, names: tuple[str, ...]) -> Iterator[Proposal]:
     if ids := _ids(clues, clues.first):
-        guesses = clues.guesses([clues.speller.one(name.split("_")) for name in names])
-        for slot in clues.heeded(guesses, ids[0]) if names is _USUAL else guesses:
+        guesses = clues.guesses([*(clues.speller.one(name.split("_")) for name in names), *names])
+        for slot in clues.heeded(guesses, ids[0]):
             yield from _tried(clues, slot)
 
 

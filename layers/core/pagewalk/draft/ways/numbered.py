@@ -19,10 +19,9 @@ def echoed(clues: Clues, names: re.Pattern[str]) -> list[str]:
 
 
 def is_no_step(clues: Clues, second: Answer) -> bool:
-    """Whether the parameter was refused, taken for a filter, or changed nothing that time alone might not have."""
-    if not second.items:
-        return clues.is_more or second.refused_with not in (None, *PAST_THE_END) or clues.probe.unsteady
-    return (len(second.items) >= clues.length and not second.follows(clues.first)) or clues.probe.unsteady
+    """Whether the parameter was refused, or changed nothing that time alone might not have."""
+    ignored = len(second.items) >= clues.length and not second.follows(clues.first)
+    return ignored or second.refused_with not in (None, *PAST_THE_END) or clues.probe.unsteady
 
 
 def proposed(
@@ -38,7 +37,8 @@ def proposed(
     paging["size"] = len(first.items)
     if asked := slots.size_of(request, len(first.items)):
         request = slots.put(request, asked, "{size}")
-    if not clues.is_more:  # nothing will announce the last page, so see what comes after it
+    is_announced = clues.is_more and (paging["mode"] == "page" or clues.signs.of("flag", "cut", "total", "count"))
+    if not is_announced:  # nothing will tell the last page, so see what comes after it
         with suppress(GaveUp):
             if (status := page(FAR_PAGE).refused_with) in PAST_THE_END:
                 paging["endStatus"] = [status]

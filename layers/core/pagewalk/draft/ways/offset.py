@@ -31,10 +31,10 @@ def hinted(clues: Clues) -> Iterator[Proposal]:
 def usual(clues: Clues) -> Iterator[Proposal]:
     for slot in clues.guesses(NAMES[:1]):
         yield from _tried(clues, slot)
-    if clues.is_round or clues.may_be_cut:
-        rarer = [name if name.islower() else clues.speller.one(words(name), name) for name in NAMES[1:]]
-        for slot in clues.heeded(clues.guesses(rarer), clues.length):
-            yield from _tried(clues, slot)
+    rarer = NAMES[1:] if clues.is_round or clues.may_be_cut else NAMES[1:3] if clues.has_usual_length else ()
+    spelled = [name if name.islower() else clues.speller.one(words(name), name) for name in rarer]
+    for slot in clues.heeded(clues.guesses(spelled), clues.length):
+        yield from _tried(clues, slot)
 
 
 def _tried(clues: Clues, slot: Slot) -> Iterator[Proposal]:

@@ -33,13 +33,9 @@ def usual(clues: Clues) -> Iterator[Proposal]:
 
 
 def tried(clues: Clues, slot: Slot) -> Iterator[Proposal]:
-    for found in _tried(clues, clues.request, slot):
-        # A server that cuts pages short may still step by the size asked for, past the end of a longer list.
-        asked = slots.size_of(clues.request, clues.length + 1)
-        if len(found.pages) == 1 and asked and clues.length % 5 == 0:
-            smaller = _tried(clues, slots.put(clues.request, asked, clues.length), slot)
-            yield from (each for each in smaller if len(each.pages) > 1)
-        yield found
+    if smaller := clues.as_granted:
+        yield from (found for found in _tried(clues, smaller, slot) if len(found.pages) > 1)
+    yield from _tried(clues, clues.request, slot)
 
 
 def _tried(clues: Clues, given: Request, slot: Slot) -> Iterator[Proposal]:
@@ -48,7 +44,7 @@ def _tried(clues: Clues, given: Request, slot: Slot) -> Iterator[Proposal]:
     def page(number: int) -> Answer:
         return clues.probe.fetch(request, {"mode": "page"}, page=number)
 
-    if numbered.is_no_step(clues, page(2)):
+    if numbered.is_no_step(clues, page(2)) or (clues.is_more and not (page(2).items or page(1).items)):
         return
     # An API that counts from 1 answers 0 with an error, with its first page or with everything.
     from_zero = page(0).items and page(0).marks.isdisjoint(page(1).marks) and len(page(0).items) >= len(page(1).items)
