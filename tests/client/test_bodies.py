@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pagewalk.errors import Refused, WrongEncoding
+from pagewalk.errors import Misread, Refused
 from pagewalk.manifest.digest import digest
 from pagewalk.manifest.loading import read_manifest
 from tests.support.api import Answer, numbered
@@ -86,18 +86,20 @@ def test_a_gzip_file_is_held_to_the_reply_limit(answering):
 def test_a_refusal_names_the_declared_charset_and_the_key_reads_it(answering, encoding):
     body, label = '["5 €"]'.encode(encoding), f'application/json; Charset="{encoding}"'
     failure = answering(body, label).failure()
-    assert isinstance(failure, WrongEncoding) and f'"encoding": "{encoding.lower()}"' in str(failure)
-    assert answering(body, label, encoding=failure.charset).fetch().data == ["5 €"]
+    assert isinstance(failure, Misread) and f'"encoding": "{encoding.lower()}"' in str(failure)
+    assert answering(body, label, **failure.keys).fetch().data == ["5 €"]
 
 
 def test_utf_16_with_no_bom_is_a_wrong_encoding_too(answering):
-    assert answering("[1]".encode("utf-16-le"), "application/json;charset=utf-16le").failure().charset == "utf-16-le"
+    assert answering("[1]".encode("utf-16-le"), "application/json;charset=utf-16le").failure().keys == {
+        "encoding": "utf-16-le"
+    }
 
 
 @pytest.mark.parametrize("label", ["", "; charset=utf8", "; charset=klingon", "; charset=base64"])
 def test_a_charset_that_is_of_no_use_is_not_offered(answering, label):
     failure = answering('["é"]'.encode("latin-1"), "application/json" + label).failure()
-    assert failure.charset is None and 'Set "encoding"' in str(failure)
+    assert not failure.keys and 'Set "encoding"' in str(failure)
 
 
 def test_utf_8_is_read_whatever_the_header_says(answering):

@@ -63,9 +63,9 @@ class CallFailed(PagewalkError):
         self.passing = passing
 
 
-class WrongEncoding(CallFailed):
-    """A reply is not in the manifest's encoding. `charset` is the codec that it declares, if that is another."""
+class Misread(CallFailed):
+    """A reply is not in the manifest's encoding or format. `keys` are those that would read it, if they are known."""
 
-    def __init__(self, message: str, status: int | None = None, charset: str | None = None) -> None:
+    def __init__(self, message: str, status: int, keys: dict[str, str]) -> None:
         super().__init__(message, status)
-        self.charset = charset
+        self.keys = keys

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pagewalk import formats
-from pagewalk.errors import CallFailed, WrongEncoding
+from pagewalk.errors import CallFailed, Misread
 from pagewalk.formats.base import CutOff
 from pagewalk.formats.unpacking import UTF_8, codec_name, decode, inflate, without_guard
 from pagewalk.http.redact import EXCERPT_WINDOW, Redactor
@@ -32,10 +32,10 @@ def read(manifest: Manifest, response: HttpResponse, urls: list[str], redactor: 
     starts = f" It starts: {redactor.excerpt(_quotable(body, encoding, redactor))}" if body else ""
     if _is_miscoded(body, encoding):
         raise _wrong_encoding(response, encoding, starts)
-    cause = str(failure)
-    if "(trailing characters at line 2 column 1)" in cause:
-        cause += '. If it has one value on each line, set "format": "jsonl"'
-    raise CallFailed(f"The reply {cause}.{starts}", response.status, passing=isinstance(failure, CutOff))
+    if "(trailing characters at line 2 column 1)" in str(failure):
+        advice = 'If it has one value on each line, set "format": "jsonl".'
+        raise Misread(f"The reply {failure}. {advice}{starts}", response.status, {"format": "jsonl"})
+    raise CallFailed(f"The reply {failure}.{starts}", response.status, passing=isinstance(failure, CutOff))
 
 
 def quotable(manifest: Manifest, response: HttpResponse, redactor: Redactor) -> HttpResponse:
@@ -62,7 +62,7 @@ def _is_miscoded(body: bytes, encoding: str) -> bool:
         return not body[:100].lstrip().startswith(b"<")
 
 
-def _wrong_encoding(response: HttpResponse, encoding: str, starts: str) -> WrongEncoding:
+def _wrong_encoding(response: HttpResponse, encoding: str, starts: str) -> Misread:
     header = Message()
     header["Content-Type"] = response.headers.get("content-type", "")
     declared = header.get_content_charset("")
@@ -71,4 +71,6 @@ def _wrong_encoding(response: HttpResponse, encoding: str, starts: str) -> Wrong
         charset, advice = None, 'Set "encoding" to its character set, such as "windows-1252".'
     else:
         advice = f'It declares the charset {declared[:40]}: set "encoding": "{declared[:40]}".'
-    return WrongEncoding(f"The reply is not in {expected}. {advice}{starts}", response.status, charset)
+    return Misread(
+        f"The reply is not in {expected}. {advice}{starts}", response.status, {"encoding": charset} if charset else {}
+    )

@@ -3,7 +3,7 @@
 import re
 
 from pagewalk.auth.tokens import LoggedOut
-from pagewalk.errors import CallFailed, WrongEncoding
+from pagewalk.errors import CallFailed, Misread
 from pagewalk.http.retry import Tries
 from pagewalk.manifest.model import Manifest
 
@@ -23,7 +23,7 @@ class Renewal:
 
     def after_failure(self, failure: CallFailed, tries: Tries) -> bool:
         """Whether to log in and make the call again, which `tries` then records."""
-        if failure.status in self._doubtful and not (failure.passing or isinstance(failure, WrongEncoding)):
+        if failure.status in self._doubtful and not (failure.passing or isinstance(failure, Misread)):
             return self.after_error(str(failure), tries)
         tries.renewed = (failure.status == 401 or isinstance(failure, LoggedOut)) and not tries.renewed
         return tries.renewed

@@ -10,7 +10,7 @@ from pagewalk.client.caller import Caller
 from pagewalk.draft.marks import Marker, shared_column
 from pagewalk.draft.sketch import Sketch
 from pagewalk.draft.slots import Request
-from pagewalk.errors import CallFailed, WrongEncoding
+from pagewalk.errors import CallFailed, Misread
 from pagewalk.expressions.dates import iso
 from pagewalk.expressions.placeholders import Values
 from pagewalk.http.requests import query
@@ -185,9 +185,9 @@ class Probe:
         except Wait as wait:
             raise GaveUp(f"The API asks for no call until {iso(wait.until)}.") from None
         except CallFailed as failure:
-            if (needed := _reading_for(failure)).keys() - self.reading.keys():
-                self.reading |= needed
-                return self._call(manifest.model_copy(update=needed), values, link)
+            if isinstance(failure, Misread) and failure.keys.keys() - self.reading.keys():
+                self.reading |= failure.keys
+                return self._call(manifest.model_copy(update=failure.keys), values, link)
             if self.calls >= MAX_CALLS or (failure.status is None and self._deadline.now() >= self._deadline.at - 1):
                 raise GaveUp(str(failure)) from None
             return Answer(failure=failure)
@@ -204,10 +204,3 @@ class Probe:
 
     def _close(self, until: float) -> None:
         self._closed_until = until
-
-
-def _reading_for(failure: CallFailed) -> dict[str, str]:
-    """The key that the refusal of an unreadable reply asks for."""
-    if isinstance(failure, WrongEncoding) and failure.charset:
-        return {"encoding": failure.charset}
-    return {"format": "jsonl"} if 'set "format": "jsonl"' in str(failure) else {}

@@ -10,9 +10,9 @@ from pagewalk.draft.curl import Pasted
 from pagewalk.errors import Refused
 from pagewalk.expressions import json5
 from pagewalk.expressions.placeholders import CANDIDATE
-from pagewalk.expressions.spelling import plain
 from pagewalk.settings.credentials import Place, is_credential
 from pagewalk.settings.request import pairs_in
+from pagewalk.settings.writing import method_override
 
 _URL = re.compile(r"(?P<scheme>\w+://)?(?:(?P<user>[^/?#]*)@)?(?P<address>[^?#]*)\??(?P<query>[^#]*)")
 _BLANK = re.compile(r"[/=](\{\{?[\w:.-]+\}|<[\w -]+>)")  # left for the reader of API docs to fill in
@@ -137,9 +137,6 @@ class Sketch:
 
 
 def _refuse_overrides(request: dict[str, Any]) -> None:
-    """Some servers let a header or a parameter stand in for the method."""
     for part in ("headers", "params", "body"):
-        for name, value in request[part].items() if isinstance(request.get(part), dict) else ():
-            overrides = plain(name) in ("method", "httpmethod", "httpmethodoverride", "methodoverride")
-            if overrides and str(value).upper() in ("PUT", "PATCH", "DELETE", "MERGE"):
-                raise Refused(f"The request asks for {str(value).upper()} through {name}, and Pagewalk only reads.")
+        if found := method_override(request.get(part)):
+            raise Refused(f"The request asks for {found[1]} through {found[0]}, and Pagewalk only reads.")
