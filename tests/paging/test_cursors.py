@@ -57,7 +57,7 @@ def test_the_first_cursor(engine, first, sent):
     assert engine.api.calls[0].json == sent
 
 
-@pytest.mark.parametrize("nothing", ["[]", "{}", "null", "false", '""'])
+@pytest.mark.parametrize("nothing", ["[]", "{}", "null", "false", '""', "-1", '"null"'])
 def test_an_empty_cursor_ends_the_walk(engine, nothing):
     engine.api.answer = giving(nothing)
     expect(engine.run(by_cursor({"params": {"c": "{cursor}"}})), status="complete", calls=1)
@@ -222,3 +222,30 @@ def test_a_cursor_keeps_its_place_in_a_list_of_arguments(engine):
     engine.api.answer = giving("7")
     engine.run(by_cursor({"method": "POST", "body": {"params": ["account", "{cursor}", 100]}}))
     assert [call.json["params"] for call in engine.api.calls] == [["account", "", 100], ["account", 7, 100]]
+
+
+@pytest.mark.parametrize(
+    ("paging", "flag"), [({"isLastPath": "$.has_more"}, "has_more"), ({"hasMorePath": "last"}, "last")]
+)
+def test_a_flag_that_is_read_the_wrong_way_round_ends_no_walk_as_complete(engine, paging, flag):
+    engine.api.answer = lambda call: {"results": numbered(10), flag: flag == "has_more"}
+    report = engine.run(paged(paging=paging))
+    assert report.reason == "more_available" and "the right one of" in report.message
+
+
+def test_a_records_own_value_is_a_cursor_whatever_it_reads(engine):
+    names = ["a", "null", "z"]
+    engine.api.answer = lambda call: [{"id": name} for name in names if name > call.query["c"]][:1]
+    expect(engine.run(by_cursor({"params": {"c": "{cursor}"}}, "$", cursorPath="[-1].id")), records=3)
+
+
+def test_a_link_that_says_it_has_no_results_is_not_followed(engine):
+    engine.api.answer = lambda call: Answer(numbered(2), 200, {"Link": '<?c=1>; rel="next"; results="false"'})
+    expect(engine.run(single(paging={"mode": "link"})), status="complete", calls=1)
+
+
+def test_a_start_and_an_end(engine):
+    engine.api.answer = lambda call: {"results": RECORDS[call.json["start"] : call.json["end"]]}
+    request = {"method": "POST", "url": URL + "?last={offset+size-1}", "body": "{start: {offset}, end: {offset+size}}"}
+    expect(engine.run(paged("offset", request=request)), status="complete", records=25)
+    assert engine.api.calls[1].query == {"last": "19"}

@@ -194,6 +194,40 @@ class TestTombstones:
         expect(engine.run(synced()), status="complete", removed=200)
 
 
+@pytest.mark.parametrize("size", [1, 2, 10])
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_latest_event_counts_whichever_way_a_log_runs(engine, size, order):
+    log = [{"id": 1}, {"id": 2, "v": "old"}, {"id": 1, "gone": True}, {"id": 2, "v": "new"}]
+    engine.api.answer = pages_of([each | {"at": n} for n, each in enumerate(log, 1)][::order], size, total=False)
+    engine.run(paged("cursor", changes={"path": "at", "format": "epoch"}, deleted={"path": "gone"}))
+    assert [row["v"] for row in engine.rows().values()] == ["new"]
+
+
+def test_a_mark_that_every_record_has_empties_nothing(engine):
+    engine.api.answer = lambda call: [each | {"status": "open"} for each in numbered(5)]
+    engine.run(single())
+    expect(engine.run(single(deleted={"path": "status"})), status="failed", records=5)
+    expect(engine.run(single(deleted={"path": "status"}, sweep={"allowEmpty": True})), status="complete", records=0)
+
+
+def test_a_quiet_feed_may_leave_its_list_out(engine):
+    engine.api.answer = lambda call: {"sync": 7} if "token" in call.query else {"results": numbered(2), "sync": 6}
+    assert [engine.run(synced()).status for _ in range(3)] == ["complete"] * 3
+    assert engine.api.calls[-1].query["token"] == "7"
+
+
+def test_a_filter_in_a_list_is_omitted_whole(engine):
+    since, other = {"field": "at", "range": {"from": "{offset.timestamp}"}}, {"field": "kind", "is": "a"}
+    body = {
+        "groups": [{"filters": [since, other]}],
+        "filter": {"and": [since]},
+        "vars": {"a": 1, "b": "{offset.timestamp}"},
+    }
+    engine.api.answer = lambda call: []
+    engine.run(single(request={"method": "POST", "url": URL, "body": body}, changes={"path": "at", "initial": "omit"}))
+    assert engine.api.calls[0].json == {"groups": [{"filters": [other]}], "vars": {"a": 1}}
+
+
 def test_a_full_walk_can_omit_the_filter(engine):
     records = [{"id": 1, "at": "2026-01-01T00:00:00Z"}, {"id": 2}]
     engine.api.answer = lambda call: records[:1] if call.query.keys() - {"k"} else records
@@ -210,6 +244,13 @@ def test_a_full_walk_can_omit_the_filter(engine):
         ({"changes": {"lookback": "PT1H"}}, "or a tokenPath, found neither"),
         ({"changes": {"tokenPath": "t"}}, "expected {offset.token} in the request"),
         ({"request": {"url": URL + "?t={offset.token}"}}, "needs changes.tokenPath"),
+        (
+            {
+                "request": {"method": "POST", "url": URL, "body": {"query": '{ a(b: "{offset.timestamp}") { id } }'}},
+                "changes": {"path": "at", "initial": "omit"},
+            },
+            "send it as a variable",
+        ),
         ({"deleted": {"path": "gone"}, "id": None}, "deleted needs an id"),
         ({"deleted": {"path": "gone"}, "exclude": "gone"}, "one that deleted.path does"),
     ],

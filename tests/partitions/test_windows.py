@@ -1,6 +1,7 @@
 """Date windows, on an API that takes 31 days at a time and pages through 30 records of a query."""
 
 import random
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -191,11 +192,11 @@ def test_an_api_that_ignores_the_window_is_not_halved_for_ever(engine):
 
 
 def test_with_changes_the_windows_start_at_the_offset(engine):
-    api, manifest = Dated(engine, spread(100)), windowed(changes={"path": "at", "lookback": "PT1H"})
+    api, manifest = Dated(engine, spread(200)), windowed(changes={"path": "at", "lookback": "PT1H"})
     engine.run(manifest)
-    api.records, api.asked = spread(102)[50:], []
+    api.records, api.asked = spread(202)[50:], []
     expect(engine.run(manifest), status="complete", added=2, fetched=3, held=0, removed=0)
-    assert api.asked[0][0] == NEW_YEAR + timedelta(hours=7 * 99 - 1)
+    assert api.asked[0][0] == NEW_YEAR + timedelta(hours=7 * 199 - 1)
 
 
 def test_a_quiet_backfill_over_days_is_not_fetched_twice(engine):
@@ -215,8 +216,10 @@ def test_a_record_that_slides_by_when_another_is_edited_comes_with_the_next_walk
         engine.clock.sleep(5)
 
     api.before = edit
-    expect(engine.run(manifest), status="complete", records=24)
-    expect(engine.run(manifest), status="complete", records=25)
+    expect(report := engine.run(manifest), status="complete", records=24)
+    assert "the next walk asks again" in report.message
+    expect(report := engine.run(manifest), status="complete", records=25)
+    assert "asks again" not in report.message
 
 
 @pytest.mark.parametrize("zone", ["America/Los_Angeles", "Pacific/Auckland"])
@@ -291,6 +294,9 @@ def test_a_new_step_does_not_start_a_backfill_again(engine):
         ({"windows": {"from": "2026-01-01", "to": "2025-01-01", "step": "P1D"}}, "from to be before to"),
         ({"windows": {"from": "P1D", "to": "P7D", "step": "P1D"}}, "from to be before to"),
         ({"request": {"url": URL + "?page={page}&m={window.start},{window.end-P1M}"}}, "would not meet"),
+        ({"request": {"url": URL + "?page={page}&m={window.start},{window.end-P1D}"}}, "at most one second"),
+        ({"request": {"url": URL + "?page={page}&m={window.start:yyyy-mm-dd}"}}, "MM is the month"),
+        ({"request": {"url": URL + "?page={page}&m={window.from}"}}, "{window.start} or {window.end}"),
         ({"windows": {"from": "P1D", "step": "PT0S"}}, "no length"),
         ({"changes": {"path": "at", "newestFirst": True}}, "no tokenPath or newestFirst"),
     ],
@@ -355,5 +361,42 @@ def test_a_total_of_the_whole_table_does_not_halve_every_window_to_the_second(en
 def test_no_window_lies_within_the_hour_that_summer_time_skips(engine):
     zone = ZoneInfo("Europe/Paris")
     api, windows = Dated(engine, [], zone=zone), {"from": "2025-03-30T01:00", "to": "2025-03-30T05:00", "step": "PT1H"}
-    engine.run(windowed(":yyyy-MM-dd HH:mm", windows=windows, changes={"path": "at", "timezone": zone.key}))
+    engine.run(windowed(":yyyy-MM-dd HH:mm", windows=windows | {"timezone": zone.key}))
     assert [end.timestamp() - start.timestamp() for start, end in api.asked] == [3600] * 3
+
+
+def test_a_window_whose_cursor_expires_overnight_is_narrowed_until_it_fits_a_run(engine):
+    api = Dated(engine, spread(100), cap=1000)
+
+    def answer(call):
+        day, page = (call.query["cursor"] or f"{engine.clock.now()} 1").split()
+        if float(day) != engine.clock.now():
+            return Answer({}, 400)
+        found = api(replace(call, target=f"{call.target}&page={page}"))
+        return found | {"next": f"{day} {int(page) + 1}" if int(page) * 10 < found["n"] else None}
+
+    engine.api.answer = answer
+    manifest = windowed(paging={"mode": "cursor", "cursorPath": "next", "resultCap": 0}, budget={"callsPerDay": 6})
+    manifest["request"]["url"] = URL + "?cursor={cursor}"
+    expect(until_done(engine, manifest)[-1], status="complete", records=100)
+
+
+def test_a_dormant_account_is_not_asked_for_its_empty_years_again(engine):
+    Dated(engine, spread(3, since=datetime(2023, 1, 1, tzinfo=UTC)))
+    manifest = windowed(windows={"from": "2023-01-01"}, changes={"path": "at"})
+    assert [engine.run(manifest).calls for _ in range(2)] == [40, 1]
+
+
+def test_a_gap_that_is_accepted_no_longer_holds_the_offset(engine):
+    ties = [{"id": 100 + n, "at": "2026-01-02T10:00:00+00:00"} for n in range(45)]
+    Dated(engine, spread(20, hours=70) + ties)
+    for trusted, last in ((False, "result_cap"), (True, "end")):
+        manifest = windowed(":yyyy-MM-dd", {"trustEnd": trusted}, changes={"path": "at"})
+        assert [engine.run(manifest).reason for _ in range(2)] == ["result_cap", last]
+
+
+@pytest.mark.parametrize(("ignores", "said"), [(False, "had exactly 50 records"), (True, "gave the same ids")])
+def test_windows_that_look_alike_are_warned_of(engine, ignores, said):
+    api = Dated(engine, spread(400, hours=3), cap=50, size=50)
+    engine.api.answer = lambda call: {"results": spread(7) * (call.query["page"] == "1")} if ignores else api(call)
+    assert said in engine.run(windowed(paging={"resultCap": 0}, windows={"step": "P10D"})).warnings[0]

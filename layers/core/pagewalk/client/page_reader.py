@@ -1,6 +1,7 @@
 """Reads one walk's replies as pages, and steps the walk past each."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -50,8 +51,7 @@ class PageReader:
     ) -> None:
         """`item` and `value` are the forEach item's key and content."""
         self.manifest, self.walk, self.seen, self._caller = manifest, walk, seen, caller
-        prefix, settled = (item,) if manifest.for_each else (), seen.known if manifest.is_newest_first else ()
-        self.scope = Scope(prefix, value, occurrence=seen.occurrence, settled=settled)
+        self.scope = Scope((item,) if manifest.for_each else (), value, occurrence=seen.occurrence, known=seen.known)
         self.excluded: set[str] = set()  # the paths of `exclude` that some record had
         self.warning: str | None = None  # about how the walk ended
 
@@ -90,14 +90,15 @@ class PageReader:
         items = found.items or []
         facts.length, facts.blank = len(items), found.items is None
         if again:  # its records are not counted among the walk's
-            scope = Scope(self.scope.prefix, self.scope.item, settled=self.seen.known)
+            scope = Scope(self.scope.prefix, self.scope.item, known=self.seen.known, again=True)
             return Page(found.records, scope, Tally(), reply, found, signs, facts, is_new=False, known_ids=0)
         facts.fingerprint = None if self._is_full_of_twins(items) else _fingerprint(found, bool(self.manifest.id))
         is_new = not (walk.last.rechecking or steps.repeats(walk, facts.fingerprint))
         if is_new and paging.max_records and facts.length > paging.max_records - walk.counted.fetched:
             facts.length, facts.truncated = paging.max_records - walk.counted.fetched, True
         records = found.records.part(0, facts.length if is_new else 0)
-        return Page(records, self.scope, Tally(), reply, found, signs, facts, is_new, known_ids=len(self.seen.known))
+        scope = replace(self.scope, newest=walk.counted.newest)
+        return Page(records, scope, Tally(), reply, found, signs, facts, is_new, known_ids=len(self.seen.known))
 
     def step_past(self, page: Page) -> None:
         """Once its records are mapped."""
@@ -134,11 +135,19 @@ class PageReader:
         elif cap and cap.reason == "result_cap" and error.status in steps.PAST_THE_END:
             walk.ending = Ending(reason="result_cap", message=self._caller.redactor.text(f"{cap.message} {error}"))
         else:
-            refused_token = (
-                walk.query.token is not None and not walk.counted.pages and error.status in steps.PAST_THE_END
-            )
-            advice = " If the sync token has expired, run with --full." if refused_token else ""
-            walk.ending = Ending(reason="call_failed", message=f"{error}{advice}", passing=error.passing)
+            walk.ending = Ending(reason="call_failed", message=f"{error}{self._advice(error)}", passing=error.passing)
+
+    def _advice(self, error: CallFailed) -> str:
+        query, pages = self.walk.query, self.walk.counted.pages
+        if error.status not in steps.PAST_THE_END:
+            return ""
+        if query.token is not None and not pages:
+            return " If the sync token has expired, run with --full."
+        if query.window and pages and not self.manifest.paging.result_cap:
+            return " If the API caps a query, set paging.resultCap, and such windows will be halved."
+        if query.window and not pages and error.status == 404:
+            return " If that is its answer to a window with no records, set paging.endStatus to 404."
+        return ""
 
     def _is_full_of_twins(self, items: list[Any]) -> bool:
         """With no id, identical records may well fill one page after another in the middle of a list."""
@@ -162,7 +171,8 @@ class PageReader:
                 f"The API reported an error at {redactor.text(reported[0])}: {redactor.excerpt(reported[1])}"
             )
         more = page.has_more if page.has_more is not None else page.total is None or page.total > walk.counted.fetched
-        if missing and more:
+        is_quiet = page.token is not None and not walk.query.full  # some feeds leave out an empty list
+        if missing and more and not is_quiet:
             raise CallFailed(redactor.text(missing))
         if non_answers.replaces_the_list(manifest, found, walk):
             raise CallFailed(f"{non_answers.NO_LIST} It says: {redactor.excerpt(canonical(reply.data))}")
@@ -174,7 +184,7 @@ class PageReader:
         facts.distinct = facts.new_ids if self.manifest.id else len(tally.keys)
         facts.idless, facts.usable, facts.duplicates = tally.idless, tally.usable, tally.duplicates
         facts.items, facts.duplicate_items = tally.items, tally.duplicate_items
-        facts.cut_short, facts.likeness = tally.cut_short, tally.likeness
+        facts.cut_short, facts.likeness, facts.deleted = tally.cut_short, tally.likeness, tally.deleted
         facts.newest = max(tally.times, default=None)
         facts.cursor_known = facts.cursor is not None and self.seen.met_cursor(facts.cursor)
         walk.names = list(page.found.names)

@@ -19,7 +19,8 @@ from pagewalk.expressions.durations import duration
 from pagewalk.expressions.numbers import exact
 from pagewalk.problems import nearest, quoted
 
-POSITIONS = ("page", "offset", "size", "cursor")
+PAGE_ENDS = {"offset+size": 0, "offset+size-1": -1}
+POSITIONS = ("page", "offset", "size", "cursor", *PAGE_ENDS)
 DAYS = {"dayBeforeYesterday": -2, "yesterday": -1, "today": 0, "tomorrow": 1, "dayAfterTomorrow": 2}
 MOVING = ("now", *DAYS)
 WINDOW = ("window.start", "window.end")
@@ -27,7 +28,7 @@ INSTANTS = ("offset.timestamp", *WINDOW, *MOVING)
 NAMES = (*POSITIONS, "secret", "token", "item", "offset.token", *INSTANTS)
 
 # Whatever has the look of a placeholder, known or not.
-_NAME = rf"offset\.(?:timestamp|token)|window\.(?:start|end)|(?:{'|'.join(MOVING)})(?=-[Pp][0-9Tt])|[A-Za-z_][\w-]*+"
+_NAME = rf"offset(?:\.timestamp|\.token|\+size(?:-1)?)|window\.(?:start|end)|(?:{'|'.join(MOVING)})(?=-[Pp][0-9Tt])|[A-Za-z_][\w-]*+"
 CANDIDATE = re.compile(rf"\$?\{{(?P<name>{_NAME})(?P<rest>(?:[.\[:?]|[+-][Pp][0-9Tt])[^{{}}]*+)?\}}")
 _SHIFTED = re.compile(r"(?P<shift>[+-][^:?]*+)?(?P<format>.*)", re.DOTALL)
 
@@ -87,7 +88,11 @@ def unknown(template: str) -> Iterator[str]:
             continue
         name = found["name"]
         meant = nearest(name + (found["rest"] or ""), NAMES, 0.8) or nearest(name, NAMES)
-        if meant == "secret":
+        if name == "window":
+            advice = "expected {window.start} or {window.end}, each with any duration and format, as in {now-P7D:yyyy}"
+        elif name.partition("-")[0] in MOVING and "-" in name:
+            advice = "a duration is written as in {now-P7D}"
+        elif meant == "secret":
             advice = "a secret is written {secret:NAME}, with no space"
         elif meant:
             advice = f"did you mean {{{meant}}}?"
@@ -114,13 +119,27 @@ def is_left_out(template: Any, values: Values, in_json: bool = False) -> bool:
     """Whether a parameter, a header or a member stands for something that this call does not have."""
     if isinstance(template, dict | list):
         inner = template.values() if isinstance(template, dict) else template
-        return bool(inner) and all(is_left_out(each, values, in_json) for each in inner)
+        is_list = isinstance(template, list)
+        return bool(inner) and all(
+            is_left_out(each, values, in_json) or (is_list and _is_omitted_clause(each, values)) for each in inner
+        )
     match parse(template) if isinstance(template, str) else ():
         case (Placeholder("cursor", path),):
             return values.cursor is None and (in_json or bool(path))  # some APIs start from an empty parameter
         case (Placeholder("offset.token"),):
             return values.sync_token is None
     return values.omits_since and any(found.name == "offset.timestamp" for found in placeholders_in(template))
+
+
+def _is_omitted_clause(element: Any, values: Values) -> bool:
+    """In a list of filters, the one on the time goes whole: its field and operator are no use without a value."""
+    if isinstance(element, dict):
+        return values.omits_since and any(_is_omitted_clause(member, values) for member in element.values())
+    return (
+        isinstance(element, str)
+        and values.omits_since
+        and "offset.timestamp" in (each.name for each in placeholders_in(element))
+    )
 
 
 def fill_json(body: Any, values: Values, in_json: bool = True, name: str = "") -> Any:
@@ -130,7 +149,7 @@ def fill_json(body: Any, values: Values, in_json: bool = True, name: str = "") -
         return {fill(key, values): fill_json(value, values, in_json, key) for key, value in kept}
     if isinstance(body, list):
         # A lone value keeps its place among others, since they may go by position.
-        elements = (value for value in body if isinstance(value, str) or not is_left_out(value, values, in_json))
+        elements = (value for value in body if isinstance(value, str) or not is_left_out([value], values, in_json))
         return [fill_json(value, values, in_json) for value in elements]
     if not isinstance(body, str):
         return body
@@ -232,6 +251,8 @@ def _value(placeholder: Placeholder, values: Values) -> Any:
         if value is None:
             raise CallFailed(f"The item has no value for {{item{detail[1:]}}}.")
         return value
+    if name in PAGE_ENDS:
+        return values.offset + values.size + PAGE_ENDS[name]
     if name == "cursor" and detail and values.cursor is not None:
         if not paths.exists(detail, values.cursor):
             raise CallFailed(f"The cursor has nothing for {{cursor{detail[1:]}}}. Check it against paging.cursorPath.")

@@ -42,14 +42,14 @@ UNITS = (
 )
 
 
-def smallest_unit(formats: Collection[str]) -> Unit:
-    """That these formats write between them."""
+def written_units(formats: Collection[str]) -> list[Unit]:
+    """Those that these formats write between them, from the smallest up."""
 
     def written(moment: datetime) -> list[str | int]:
         return [write_instant(moment, format) for format in formats]
 
-    shown = (unit for unit in UNITS if written(_NEW_YEAR + unit.length * MILLISECOND) != written(_NEW_YEAR))
-    return next(shown, UNITS[-1])
+    shown = [unit for unit in UNITS if written(_NEW_YEAR + unit.length * MILLISECOND) != written(_NEW_YEAR)]
+    return shown or [UNITS[-1]]
 
 
 def time_of(moment: datetime) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pagewalk.errors import CallFailed, Problem
 from pagewalk.expressions.paths import steps_of
-from pagewalk.expressions.placeholders import MOVING, WINDOW, placeholders_in, unknown
+from pagewalk.expressions.placeholders import MOVING, PAGE_ENDS, WINDOW, placeholders_in, unknown
 from pagewalk.manifest.model import Expand, Field, Manifest
 from pagewalk.manifest.windows import is_relative
 from pagewalk.paging.modes import MODES
@@ -87,7 +87,7 @@ def _is_selection(text: Any) -> bool:
 
 def _placeholders_have_values(manifest: Manifest) -> Iterator[Problem]:
     needs = {
-        "size": (manifest.paging.size, "paging.size"),
+        **dict.fromkeys(("size", *PAGE_ENDS), (manifest.paging.size, "paging.size")),
         "item": (manifest.for_each, "forEach"),
         "offset.token": (manifest.changes and manifest.changes.token_path, "changes.tokenPath"),
         **dict.fromkeys(WINDOW, (manifest.windows, "windows")),
@@ -188,11 +188,21 @@ def _sends_token(manifest: Manifest) -> Iterator[Problem]:
         )
 
 
+def _can_omit(manifest: Manifest) -> Iterator[Problem]:
+    for path, value in manifest.templates() if manifest.changes and manifest.changes.initial == "omit" else ():
+        texts = (str(named.value) for named in within(path, "body", "", value))
+        if any("{offset.timestamp" in text and graphql.is_document(text) for text in texts):
+            advice = "changes.initial would omit the whole query; send it as a variable"
+            yield Problem(path, f"expected no {{offset.timestamp}} inside a GraphQL query: {advice}")
+
+
 def _sends_window(manifest: Manifest) -> Iterator[Problem]:
     if not (manifest.windows and manifest.request):
         return
     if not manifest.request.uses("window.start"):
         yield Problem("windows", "expected {window.start} in the request, found none: every window would be the same")
+    else:
+        yield from (Problem("request", complaint) for complaint in manifest.calendar.complaints())
     if manifest.paging.max_records:
         yield Problem("paging.maxRecords", "expected none with windows; to fetch less, move windows.from")
     if manifest.changes and (manifest.changes.token_path or manifest.changes.newest_first):
@@ -212,6 +222,7 @@ _RULES: list[tuple[Callable[[Manifest], Iterator[Problem]], tuple[str, ...]]] = 
     (_appends_by_id, ()),
     (_one_way_to_change, ("id",)),
     (_sends_token, ("request", "paging")),
+    (_can_omit, ()),
     (_sends_window, ()),
 ]
 

@@ -265,7 +265,8 @@ class Manifest(Model):
     @cached_property
     def calendar(self) -> Calendar:
         assert self.windows
-        return Calendar(self.windows, self.placeholders(*WINDOW), self.changes.timezone if self.changes else "UTC")
+        zone = self.windows.timezone or (self.changes.timezone if self.changes else "UTC")
+        return Calendar(self.windows, self.placeholders(*WINDOW), zone)
 
     @property
     def sends_token(self) -> bool:

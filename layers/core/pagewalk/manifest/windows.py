@@ -1,6 +1,6 @@
 """The settings of date windows, and the calendar on which a manifest's windows are laid out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
@@ -11,9 +11,9 @@ from pagewalk.expressions import dates
 from pagewalk.expressions.date_patterns import zone_named
 from pagewalk.expressions.durations import duration
 from pagewalk.expressions.placeholders import WINDOW, Placeholder
-from pagewalk.expressions.time_units import DAY, MILLISECOND, SECOND, moment_of, smallest_unit, time_of
+from pagewalk.expressions.time_units import DAY, MILLISECOND, SECOND, UNITS, moment_of, time_of, written_units
 from pagewalk.problems import quoted
-from pagewalk.settings.base import Duration, Model
+from pagewalk.settings.base import Duration, Model, Zone
 
 NOW = "PT0S"
 YEARS = range(1000, 9000)  # which leaves room for any step
@@ -47,6 +47,8 @@ class Windows(Model):
     """Where it ends, in the same forms. By default, now."""
     step: Duration
     """The longest window: an ISO 8601 duration."""
+    timezone: Zone | None = None
+    """The account's zone, for formats and bounds that name none. By default, changes.timezone or UTC."""
 
     @field_validator("step")
     @classmethod
@@ -73,9 +75,21 @@ class Calendar:
         formats = [[found.detail for found in used if found.name == name] for name in WINDOW]
         self._windows, self._account_zone = windows, zone
         self._zone = UTC if any(dates.names_a_zone(found.detail) for found in used) else zone_named(zone)
-        self.unit = max(smallest_unit(each) for each in formats if each)
+        self._used, self._units = used, [written_units(each) for each in formats if each]
+        self.unit = max(units[0] for units in self._units)
         self.step = windows.step // MILLISECOND
         self.sends_end = bool(formats[1])
+
+    def complaints(self) -> Iterator[str]:
+        """How these placeholders would leave a part of the range out."""
+        for unit in UNITS[UNITS.index(self.unit) : -1]:
+            if not all(unit in units for units in self._units):
+                advice = "MM is the month, and mm the minute"
+                yield f"expected a window's format to show the {unit.name}, found one that does not; {advice}"
+                break
+        starts, ends = ([found.shift // MILLISECOND for found in self._used if found.name == name] for name in WINDOW)
+        if ends and min(starts) - max(ends) > self.unit.length:
+            yield f"expected {{window.end}} less at most one {self.unit.name}, or windows would not meet"
 
     def start(self, now: float, since: float | None = None) -> int:
         start = self._bound(self._windows.start, now)

@@ -23,9 +23,11 @@ class DateRange(BaseModel):
     extensions: int = 0  # how often the end has been moved up to the present
     catch_up: bool = False  # that is done again after the last window
     incomplete: int = 0  # windows
-    same_ids: tuple[int, int] = (0, 0)  # a hash of the ids in the last capped windows, and how many in a row had it
+    same_ids: tuple[int, int] = (0, 0)  # a hash of the ids in the last windows, and how many in a row had it
     turned_a_page: bool = False
     longest_repeat: int = 0  # of the windows whose second page repeated the first
+    fullest: tuple[int, int] = (0, 0)  # the most records in a window that no total confirmed, and how many had as many
+    covered_to: float | None = None  # the instant at which it ends, once every window is over
     # Instants: where the earliest window of each kind starts.
     incomplete_from: float | None = None
     doubted_from: float | None = None

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from pagewalk.expressions.paths import header_name, keys_of
 from pagewalk.paging.modes.base import Paging
 from pagewalk.paging.modes.none import NoPaging
 from pagewalk.paging.signs import LINK_HEADER, Kind, Sign, Signs
@@ -20,8 +21,9 @@ class Objection(NamedTuple):
 def declare(signs: Signs, page: PageFacts, walk: Walk, paging: Paging) -> None:
     """A flag or a total that the manifest names, and the reply has, silences the others of its kind."""
     if page.has_more is not None:
+        by_its_name = any(sign.value for sign in signs.of("flag") if _is_declared(sign, paging))
         signs.drop("flag", "cut")
-        signs.all.append(Sign("flag", paging.has_more_path or paging.is_last_path or "", page.has_more))
+        signs.all.append(Sign("flag", paging.has_more_path or paging.is_last_path or "", page.has_more or by_its_name))
     if page.total is not None and not walk.totals.ignored:
         inexact = [sign for sign in signs.of("bound", "estimate") if sign.value == page.total]
         signs.drop(*COUNTS)
@@ -29,6 +31,11 @@ def declare(signs: Signs, page: PageFacts, walk: Walk, paging: Paging) -> None:
     if page.page_count is not None:
         signs.drop("pages")
         signs.all.append(Sign("pages", paging.page_count_path or "", page.page_count))
+
+
+def _is_declared(flag: Sign, paging: Paging) -> bool:
+    path = paging.has_more_path or paging.is_last_path
+    return path is not None and (header_name(path) or keys_of(path)) == (header_name(flag.path) or keys_of(flag.path))
 
 
 def says_all(signs: Signs, fetched: int) -> bool:
@@ -132,6 +139,8 @@ def _unfollowed(signs: Signs, walk: Walk, paging: Paging) -> tuple[Sign, str] | 
 
 
 def _advice(signs: Signs, paging: Paging) -> str:
+    if paging.is_paged and any(sign.value and _is_declared(sign, paging) for sign in signs.of("flag")):
+        return "Check that the flag is under the right one of paging.hasMorePath and paging.isLastPath."
     if paging.is_paged:
         return "Check paging, or narrow the query if the API caps its results."
     if links := signs.of("link"):

@@ -32,6 +32,8 @@ Reason = Literal[
 ]
 LastReply = Literal["records", "empty", "blank", "repeat", "status"]
 
+_SUMS = ("pages", "fetched", "distinct", "idless", "duplicates", "items", "duplicate_items", "usable", "deleted")
+
 
 class Position(BaseModel, frozen=True):
     """What the next call asks for. In link mode the cursor is the link."""
@@ -75,6 +77,7 @@ class PageFacts:
     items: int = 0
     duplicate_items: int = 0
     usable: int = 0
+    deleted: int = 0
     newest: float | None = None
     token: Cursor | None = None
     cut_short: bool = False
@@ -112,6 +115,7 @@ class Counted(Part):
     items: int = 0  # expanded
     duplicate_items: int = 0
     usable: int = 0
+    deleted: int = 0
     longest: int = 0  # page
     newest: float | None = None
     cut_short: bool = False
@@ -124,12 +128,13 @@ class Counted(Part):
         self.items += page.items
         self.duplicate_items += page.duplicate_items
         self.usable += page.usable
+        self.deleted += page.deleted
         self.longest = max(self.longest, page.length)
         self.newest = max((time for time in (self.newest, page.newest) if time is not None), default=None)
         self.cut_short |= page.cut_short
 
     def add_all(self, other: "Counted") -> None:
-        for name in ("pages", "fetched", "distinct", "idless", "duplicates", "items", "duplicate_items", "usable"):
+        for name in _SUMS:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.longest = max(self.longest, other.longest)
         self.newest = max((time for time in (self.newest, other.newest) if time is not None), default=None)

@@ -1,6 +1,7 @@
 """How far a partition's changes have been read: up to a time, or a sync token."""
 
 from dataclasses import dataclass
+from math import inf
 
 from pagewalk.manifest.changes import Changes
 from pagewalk.manifest.model import Manifest
@@ -11,6 +12,7 @@ from pagewalk.sources.state import earliest
 from pagewalk.stored import Part
 
 CLOCK_SLACK = 60  # seconds by which an API's times may be rounded down or slow, beside `lookback`
+LATEST_ARRIVAL = 30 * 86400  # seconds after which an empty window is taken to stay so
 
 
 @dataclass(slots=True)
@@ -22,6 +24,10 @@ class ChangeOffset(Part):
     full_at: float | None = None
     stays_for: int | None = None  # the first run of a walk that held unlisted rows, whose records must come again
     unordered: bool = False  # the list did not have its latest changes first
+
+    @property
+    def lags(self) -> bool:
+        return self.proposed_token is not None or self.proposed not in (None, self.offset)
 
     def narrow(self, query: Query, manifest: Manifest, changes: Changes, full: bool) -> None:
         """Makes a new walk ask only for what has changed, unless it is to be a full one."""
@@ -54,6 +60,8 @@ class ChangeOffset(Part):
 
     def _move_time(self, walk: Walk, paging: Paging, changes: Changes) -> None:
         query, dates, newest = walk.query, walk.dates, walk.counted.newest
+        if dates and dates.covered_to is not None:  # or a dormant account would be asked for years of nothing each time
+            newest = max(newest or -inf, min(dates.covered_to, query.started) - LATEST_ARRIVAL)
         seen_to = None if newest is None else earliest(newest, query.started, dates.incomplete_from if dates else None)
         reached = max(time for time in (self.offset, seen_to, query.since) if time is not None)
         if dates:  # a record that came again, changed, has left an earlier window
@@ -61,7 +69,7 @@ class ChangeOffset(Part):
             in_doubt = sound_to is not None
         else:
             sound_to, in_doubt = None, may_have_missed(walk, paging, changes)
-        if not in_doubt:
+        if not (in_doubt and changes.path):
             self.offset, self.proposed = reached, None
             return
         if covered := [time for time in (self.offset, self.proposed, sound_to) if time is not None]:

@@ -3,6 +3,7 @@
 A window that the API will not page to its end is halved. The next ones are as narrow, until they come back sparse.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pagewalk.manifest.model import Manifest
@@ -13,6 +14,7 @@ from pagewalk.sources.state import earliest
 
 SPARSE = 0.4  # of the cap, so that twice as much still fits
 MAX_EXTENSIONS = 8
+ROUND = 50
 SAME_WINDOWS = 3  # two may share their records, if the API includes the end
 IGNORED = stalled(
     f"{SAME_WINDOWS} windows in a row were capped on the same records, so the API may be ignoring the window. "
@@ -97,16 +99,26 @@ class WindowedWalk:
             self._note_doubts(part)
         else:
             self._note_incomplete(window, part.ending)
-        is_capped = bool(cap) and part.counted.fetched >= cap
-        dates.same_ids = ids, (dates.same_ids[1] if dates.same_ids[0] == ids else 0) + 1 if is_capped else 0
-        if dates.same_ids[1] >= SAME_WINDOWS:
+        dates.same_ids = ids, (dates.same_ids[1] if dates.same_ids[0] == ids else 0) + 1 if part.counted.fetched else 0
+        if dates.same_ids[1] >= SAME_WINDOWS and 0 < cap <= part.counted.fetched:
             walk.ending = IGNORED
 
-    def begin_again(self, part: Walk) -> Walk:
-        """A window whose saved position was refused."""
+    def warnings(self) -> Iterator[str]:
+        dates, (most, windows) = self._dates, self._dates.fullest
+        if dates.same_ids[1] >= SAME_WINDOWS and not self.walk.ending:
+            yield "Several windows in a row gave the same ids. Check the names of the window's parameters, and id."
+        if self.walk.ending and windows >= SAME_WINDOWS and most % ROUND == 0 and not self._paging.result_cap:
+            advice = "If the API caps a query, set paging.resultCap."
+            yield f"{windows} windows had exactly {most} records, and none had more. {advice}"
+
+    def begin_again(self, part: Walk) -> None:
+        """A window whose saved position was refused. If that was a cursor, a narrower one may fit into a run."""
+        window, dates = _window(part), self._dates
         self._count_calls(part)
         self.walk.this_run.restarted = True
-        return self.walk_of(_window(part))
+        dates.to_do = sorted([*dates.to_do, window])
+        if self._paging.chained and self._calendar.sends_end:
+            dates.width = min(dates.width, max(window.length // 2, 1))
 
     def interrupt(self, parts: list[Walk], ending: Ending) -> Walk | None:
         """Stops the walk, for a later run to go on with. Gives the one open window that keeps its position, if any."""
@@ -129,11 +141,17 @@ class WindowedWalk:
             dates.to_do = [last] if last.length else []
         if dates.to_do or walk.unfinished_window:
             return
+        dates.covered_to = self._calendar.instant(dates.end)
         if first := walk.evidence.incomplete:
             others = f" {dates.incomplete} windows are incomplete in all." if dates.incomplete > 1 else ""
             walk.ending = Ending(reason=first.reason, message=first.message + others)
+        elif dates.start >= dates.end:
+            message = (
+                f"No window was asked for: the range would start at {self._calendar.shown(dates.start)}, past its end."
+            )
+            walk.ending = Ending(reason="end", message=message)
         else:
-            span = f"from {self._calendar.shown(dates.start)} to {self._calendar.shown(max(dates.end, dates.start))}"
+            span = f"from {self._calendar.shown(dates.start)} to {self._calendar.shown(dates.end)}"
             walk.ending = Ending(reason="end", message=f"Every window {span} reached its end.")
 
     def _extend(self, now: float) -> int:
@@ -166,6 +184,8 @@ class WindowedWalk:
         dates, changes, start = self._dates, self._manifest.changes, self._calendar.instant(_window(part).start)
         several_pages = part.counted.fetched > part.last.length
         dates.turned_a_page |= several_pages
+        if (count := part.counted.fetched) >= max(dates.fullest[0], 1) and not part.total_confirms:
+            dates.fullest = count, dates.fullest[1] + 1 if count == dates.fullest[0] else 1
         if part.second_repeats_first and not part.total_agrees:
             dates.longest_repeat = max(dates.longest_repeat, part.last.length)
         # Later windows would carry the offset past one that only seemed empty.
@@ -179,9 +199,13 @@ class WindowedWalk:
     def _note_incomplete(self, window: Window, ending: Ending) -> None:
         walk, dates, calendar, said = self.walk, self._dates, self._calendar, ending.message
         dates.incomplete += 1
-        dates.incomplete_from = earliest(dates.incomplete_from, calendar.instant(window.start))
-        if ending.reason == "result_cap" and self._paging.result_cap and self._middle(window) >= window.end:
+        is_tied = ending.reason == "result_cap" and self._paging.result_cap and self._middle(window) >= window.end
+        if not (is_tied and self._paging.trust_end):
+            dates.incomplete_from = earliest(dates.incomplete_from, calendar.instant(window.start))
+        if is_tied:
             said += f" It cannot be halved: its format writes nothing smaller than the {calendar.unit.name}."
+            if self._manifest.changes and not self._paging.trust_end:
+                said += " Every later walk starts here, unless you accept the gap with paging.trustEnd."
         elif ending.reason in ("result_cap", "more_available", "count_mismatch") and not self._paging.result_cap:
             said += " If the API caps a query, set paging.resultCap, and such windows will be halved."
         first = walk.evidence.incomplete or Ending(reason=ending.reason, message=f"{self._name(window)}: {said}")

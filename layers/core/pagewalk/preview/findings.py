@@ -71,6 +71,8 @@ def _ids(manifest: Manifest, walk: Walk, tallies: list[Tally]) -> Found:
         yield level, "id", f"{walk.counted.idless} of {fetched} records have no id, and are skipped."
     if lacking := keys.total() - walk.counted.usable:
         yield level, "fields", f"{lacking} of {fetched} records lack a mandatory field, and are skipped."
+    if fetched and walk.counted.deleted == fetched:
+        yield "warning", "deleted", "Every record is marked as deleted. Check deleted.path and deleted.equals."
     if fetched and not manifest.id:
         yield "note", "id", "With no id, an edited record counts as one removed and one added."
 

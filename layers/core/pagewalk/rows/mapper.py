@@ -18,6 +18,8 @@ from pagewalk.rows.results import Cells, Coverage, Entry, KeptRow, Row, RowlessR
 from pagewalk.rows.shape import Mapped, Shape
 from pagewalk.rows.values import canonical
 
+TIME_SAMPLE = 20
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -27,7 +29,9 @@ class Scope:
     item: Any = None
     file: str | None = None
     occurrence: Callable[[int], int] = field(default_factory=lambda: Seen().occurrence)  # numbers identical records
-    settled: Container[int] = ()  # the digests of ids of which a feed has already given its last word
+    known: Container[int] = ()  # the digests of the ids on the walk's earlier pages
+    newest: float | None = None  # the latest change on those
+    again: bool = False  # it is a second look
 
 
 class Mapper:
@@ -66,33 +70,42 @@ class Mapper:
 
         The tally is filled as they are read. Raises TooLarge for too many columns, or an idReplace that takes too long.
         """
-        size, manifest = self._shape.slice, self._manifest
-        map_slice = self._rows_of_feed if manifest.deleted or manifest.is_newest_first else self._rows
+        size, newest_first = self._shape.slice, self._goes_back_in_time(records.values, scope)
         for start in range(0, len(records.values), size):
-            yield map_slice(records.part(start, start + size).present(), scope, tally)
+            part = records.part(start, start + size).present()
+            if newest_first or self._manifest.deleted:
+                yield self._rows_of_feed(part, scope, tally, newest_first)
+            else:
+                yield self._rows(part, scope, tally)
         tally.idless = len(records.values) - len(tally.keys)
         tally.skipped += len(records.values) - tally.usable
 
-    def _rows_of_feed(self, records: Records, scope: Scope, tally: Tally) -> Iterable[Entry]:
+    def _goes_back_in_time(self, records: list[Any], scope: Scope) -> bool:
+        """Then, of two records with one id, the first is the later event."""
+        sample = [*records[:: len(records) // TIME_SAMPLE + 1], *records[-1:]]
+        times = [time for time in self._times(sample) if time is not None]
+        descends = bool(times) and times == sorted(times, reverse=True) and times[-1] < max(times[0], scope.newest or 0)
+        return descends or self._manifest.is_newest_first
+
+    def _rows_of_feed(self, records: Records, scope: Scope, tally: Tally, newest_first: bool) -> Iterable[Entry]:
         """Only the last word on an id counts, which may be that it is deleted. The others are still counted."""
-        keys, deleted, newest_first = (
-            self._keys(records, [], scope),
-            self._manifest.deleted,
-            self._manifest.is_newest_first,
-        )
+        keys, deleted = self._keys(records, [], scope), self._manifest.deleted
         places = [(key, at) for at, key in enumerate(keys) if key]
         last_words = dict(reversed(places) if newest_first else places)
         earlier = set(last_words).intersection(tally.keys) if newest_first else ()  # in this page's other slices
         marked = list(map(deleted.marks, read_each(deleted.path, records.values))) if deleted else [False] * len(keys)
-        digests = ids.digests(last_words, has_id=True)
+        digests, settled = ids.digests(last_words, has_id=True), scope.known if newest_first or scope.again else ()
         new = sorted(
             at
             for (key, at), digest in zip(last_words.items(), digests, strict=True)
-            if key not in earlier and digest not in scope.settled
+            if key not in earlier and digest not in settled
         )
         live, known_keys, known_times = [at for at in new if not marked[at]], len(tally.keys), len(tally.times)
+        if len(live) == len(keys):
+            return self._rows(records, scope, tally)
         rows = self._rows(records.only(live), scope, tally) if live else []
         tally.usable += len(places) - len(live)
+        tally.deleted += sum(marked)
         tally.duplicates += _duplicates([(key, at) for key, at in places if not marked[at]], records.values)
         tally.keys[known_keys:] = filter(None, keys)
         tally.times[known_times:] = (time for time in self._times(records.values) if time is not None)

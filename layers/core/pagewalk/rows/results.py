@@ -44,6 +44,7 @@ class Tally:
     keys: list[str] = field(default_factory=list)  # one for each record that has an identity, duplicates kept
     idless: int = 0
     usable: int = 0
+    deleted: int = 0  # by their own mark
     skipped: int = 0  # records and expanded items
     duplicates: int = 0  # records that gave way to a different one with the same id
     items: int = 0  # expanded

@@ -66,8 +66,7 @@ class OpenWindows(OpenWalks):
 
     def _restart(self, current: OpenWalk, why: str) -> None:
         self._drop(current)
-        planned, whole = self._wholes[current.saved.entry]
-        self._open(SavedWalk(entry=current.saved.entry, walk=whole.begin_again(current.saved.walk)), planned, b"")
+        self._wholes[current.saved.entry][1].begin_again(current.saved.walk)
         self._run.report.warn([why])
 
     def _after_page(self, current: OpenWalk) -> None:
@@ -82,7 +81,7 @@ class OpenWindows(OpenWalks):
         elif part.ending:
             self._drop(current)
             whole.finish(part, current.reader.seen.digest_of_ids())
-            report.warn([current.reader.warning] if current.reader.warning else [])
+            report.warn([*filter(None, [current.reader.warning]), *whole.warnings()])
         if current.is_dropped:
             self.longest = max(self.longest, part.this_run.pages)
         if whole.walk.dates and not self._run.manifest.for_each:
@@ -138,6 +137,7 @@ class OpenWindows(OpenWalks):
     def _close_whole(self, place: int) -> None:
         planned, whole = self._wholes[place]
         planned.partition.suspended, planned.partition.seen = None, b""
+        self._run.report.warn(whole.warnings())
         self._leave(place, Outcome(partition=planned.partition, walk=whole.walk, proof=NO_PROOF))
 
     def _leave(self, place: int, outcome: Outcome | None) -> None:

@@ -14,6 +14,10 @@ NO_USABLE_RECORDS = Ending(
     reason="no_usable_records",
     message="Records came, but none had its id and mandatory fields. Check the paths of id and fields.",
 )
+ALL_DELETED = Ending(
+    reason="no_usable_records",
+    message="Every record is marked as deleted. Check deleted.path and deleted.equals, or set sweep.allowEmpty.",
+)
 RESUME_HINT = " The next run starts again from the first page: set paging.resume to let it go on from here."
 
 
@@ -34,6 +38,17 @@ class Verdict:
         self.walks = {outcome.partition.item: outcome.walk for outcome in outcomes if outcome.walk}
         self.endings = {item: _ending(walk) for item, walk in self.walks.items()}
         self.all_failed = bool(self.walks) and not self.gone and all(map(_has_failed, self.walks.values()))
+        if self._all_marked_deleted():
+            self.all_failed, self.endings = True, dict.fromkeys(self.walks, ALL_DELETED)
+
+    def _all_marked_deleted(self) -> bool:
+        """An API with nothing but deletions is less likely than a `deleted` that matches every record."""
+        walks, run = self.walks.values(), self._run
+        is_whole = all(walk.query.full and self.endings[item].reason == "end" for item, walk in self.walks.items())
+        is_whole &= len(walks) == run.checkpoint.items and not (run.forced or self._manifest.sweep.allow_empty)
+        return is_whole and 1 < sum(walk.counted.fetched for walk in walks) == sum(
+            walk.counted.deleted for walk in walks
+        )
 
     @property
     def cut_off(self) -> bool:
@@ -57,7 +72,7 @@ class Verdict:
             if self.endings[item].reason in ("end", "count_mismatch") and (said := _bad_ids(walk.counted)):
                 # In a feed of events the later record rightly wins.
                 if manifest.paging.trust_end or manifest.incremental or manifest.changes:
-                    self._run.report.warn([said])
+                    self._run.report.warn([f"{said} In a feed of events, that is as it should be."])
                 else:
                     way_out = f" If the later record should win, set {manifest.trust_key}."
                     self.endings[item] = Ending(reason="bad_ids", message=said + way_out)

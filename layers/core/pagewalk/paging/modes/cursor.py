@@ -9,6 +9,8 @@ from pagewalk.paging.walk import Position
 from pagewalk.problems import kind_of
 from pagewalk.settings.request import Request
 
+END_MARKS = (-1, "-1", "null")
+
 
 class CursorPaging(Chained):
     """Sends the last reply's cursor as {cursor}, or under cursorParam."""
@@ -21,7 +23,8 @@ class CursorPaging(Chained):
 
     def cursor_in(self, reply: Reply) -> Cursor | None:
         found = reply.read(self.cursor_path)
-        if is_nothing(found):
+        is_of_a_record = "[-1]" in str(self.cursor_path)  # whose values may be anything
+        if is_nothing(found) or (found in END_MARKS and not is_of_a_record):
             return None
         if found is True:
             raise CallFailed("paging.cursorPath leads to true where a cursor belongs. For a flag, set hasMorePath.")

@@ -72,5 +72,5 @@ def _marked_next(links: list[Any]) -> Any:
     for link in links:
         rel = link.get("rel")
         if "next" in " ".join(map(str, rel if isinstance(rel, list) else [rel])).lower().strip("'").split():
-            return link
+            return None if link.get("results") == "false" else link  # a link to poll, as Sentry gives
     return None
