@@ -203,6 +203,12 @@ def test_the_latest_event_counts_whichever_way_a_log_runs(engine, size, order):
     assert [row["v"] for row in engine.rows().values()] == ["new"]
 
 
+def test_appended_rows_are_gathered_from_every_page_of_a_record(engine):
+    engine.api.answer = pages_of([{"id": 1, "at": 9 - n, "lines": numbered(1, n)} for n in range(3)], 1, total=False)
+    expand = {"path": "lines", "id": "id", "append": True}
+    expect(engine.run(paged("cursor", changes={"path": "at", "format": "epoch"}, expand=expand)), records=3)
+
+
 def test_a_mark_that_every_record_has_empties_nothing(engine):
     engine.api.answer = lambda call: [each | {"status": "open"} for each in numbered(5)]
     engine.run(single())

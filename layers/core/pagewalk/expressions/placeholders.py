@@ -28,7 +28,8 @@ INSTANTS = ("offset.timestamp", *WINDOW, *MOVING)
 NAMES = (*POSITIONS, "secret", "token", "item", "offset.token", *INSTANTS)
 
 # Whatever has the look of a placeholder, known or not.
-_NAME = rf"offset(?:\.timestamp|\.token|\+size(?:-1)?)|window\.(?:start|end)|(?:{'|'.join(MOVING)})(?=-[Pp][0-9Tt])|[A-Za-z_][\w-]*+"
+_NAME_IN_PARTS = r"offset(?:\.timestamp|\.token|\+size(?:-1)?)|window\.(?:start|end)"
+_NAME = rf"{_NAME_IN_PARTS}|(?:{'|'.join(MOVING)})(?=-[Pp][0-9Tt])|[A-Za-z_][\w-]*+"
 CANDIDATE = re.compile(rf"\$?\{{(?P<name>{_NAME})(?P<rest>(?:[.\[:?]|[+-][Pp][0-9Tt])[^{{}}]*+)?\}}")
 _SHIFTED = re.compile(r"(?P<shift>[+-][^:?]*+)?(?P<format>.*)", re.DOTALL)
 

@@ -85,7 +85,7 @@ class Mapper:
         sample = [*records[:: len(records) // TIME_SAMPLE + 1], *records[-1:]]
         times = [time for time in self._times(sample) if time is not None]
         descends = bool(times) and times == sorted(times, reverse=True) and times[-1] < max(times[0], scope.newest or 0)
-        return descends or self._manifest.is_newest_first
+        return (descends or self._manifest.is_newest_first) and not self._appends  # which gathers from them all
 
     def _rows_of_feed(self, records: Records, scope: Scope, tally: Tally, newest_first: bool) -> Iterable[Entry]:
         """Only the last word on an id counts, which may be that it is deleted. The others are still counted."""
