@@ -155,3 +155,40 @@ def test_a_stored_password_buys_cookies_for_no_one_new(engine, change):
     engine.save(source := single(auth=auth("https://api.test")), {"p": "hunter2"})
     with pytest.raises(Refused, match=r"would now be sent to https://b\.example"):
         engine.save(source | change)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        {"success": False, "message": "Wrong password hunter2"},
+        {"errors": ["Wrong password hunter2"]},
+        {"result": "fail", "reason": "Locked out, hunter2"},
+        {"message": "Wrong password hunter2"},
+    ],
+)
+def test_a_login_that_reports_an_error_fails_whatever_cookie_it_sets(session, said):
+    caller = session(lambda call: [1], lambda call: setting("sid=visitor", body={**said, "csrf": "Zq7"}))
+    message = str(caller.failure())
+    assert message.startswith("The login reported an error: ") and "(secret:p)" in message
+    assert "hunter2" not in message and "Zq7" not in message and not caller.sent()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"success": True, "message": "Your last session has expired"},
+        {"errors": [], "status": 200, "user": {"status": "failed"}},
+        b"<p>Invalid password? Reset it here.",
+    ],
+)
+def test_a_login_with_no_error_of_its_own_succeeds(session, body):
+    assert session(lambda call: [1], lambda call: setting("sid=1", body=body)).fetch().data == [1]
+
+
+def test_the_id_within_a_signed_cookie_is_masked(session):
+    sid, user = "vY0G5pypFoMSnnJH1BQus4sXCQzhiQ8-", "550e8400-e29b-41d4-a716-446655440000"
+    login = setting(f"connect.sid=s%3A{sid}.k9%2BTq2", f"auth={user}|4f")
+    in_record, owner = session(lambda call: [sid, user], lambda call: login).fetch().data
+    assert in_record.startswith("(secret:~token") and owner == user
+    message = str(session(lambda call: Answer({"error": f"{sid} {user} is old"}, 400), lambda call: login).failure())
+    assert "is old" in message and sid not in message and user not in message

@@ -7,6 +7,17 @@ from tests.support.engine import URL, expect, paged, pages_of, single
 
 AUTH = {"type": "oauth2", "tokenUrl": "https://api.test/token"}
 EXPIRED = {"error": "token expired"}
+LOGGED_OUT = [
+    {"code": 10002, "message": "token expired", "results": None},
+    {"message": "Session expired. Please log in again.", "results": []},
+    {"result": "error", "results": []},
+    {"reason": "session timeout", "results": []},
+    {"authenticated": False, "results": []},
+    {"user": {"logged_in": False}, "results": []},
+    {"code": "INVALID_ACCESS_TOKEN", "results": [], "has_more": False},
+    {"status": {"msg": "The API key 'k' is not valid"}, "results": [], "total": 0},
+    {"message": "Unauthorized"},
+]
 
 
 def api(engine, answer):
@@ -31,6 +42,9 @@ def api(engine, answer):
         (EXPIRED, {}),
         ({"results": [EXPIRED]}, {}),
         (Answer(b"Invalid token"), {}),
+        *((refusal, {}) for refusal in LOGGED_OUT),
+        (Answer(b""), {}),
+        ({"code": 10002, "results": None}, {"errorPath": "fault"}),
     ],
 )
 def test_each_expiry_gets_one_login(engine, refusal, keys):
@@ -67,3 +81,53 @@ def test_an_honest_page_costs_no_login(engine, reply):
     logins = api(engine, lambda call, token: reply)
     expect(engine.run(single(records="results", auth=AUTH)), status="complete", calls=1)
     assert len(logins) == 1
+
+
+@pytest.mark.parametrize("refusal", LOGGED_OUT)
+def test_with_no_login_to_repeat_an_ended_session_fails_the_call(engine, refusal):
+    pages = pages_of(numbered(60))
+    engine.api.answer = lambda call: pages(call) if int(call.query["page"]) <= 2 else refusal
+    report = engine.run(paged())
+    expect(report, status="partial", reason="call_failed", records=20)
+    assert "The API reported an error" in report.message
+
+
+@pytest.mark.parametrize(
+    "envelope",
+    [
+        {"message": "No results"},
+        {"code": 200, "message": "ok"},
+        {"result": "success", "authenticated": True},
+        {"result": 500},
+        {"message": "No expired session found"},
+        {"message": "Your session expires in 5 minutes"},
+        {"message": "Nothing matches 'invalid token'"},
+        {"query": "session expired"},
+        {"id": 7, "message": "Invalid token at login", "result": "failed"},
+    ],
+)
+def test_an_honest_empty_page_ends_a_walk_at_once(engine, envelope):
+    logins = api(engine, lambda call, token: {**envelope, "results": numbered(10 * (call.query["page"] == "1"))})
+    expect(engine.run(paged(auth=AUTH)), status="complete", records=10, calls=2)
+    assert len(logins) == 1
+
+
+def test_walks_that_always_end_blank_share_one_login(engine):
+    logins = api(engine, lambda call, token: {"results": numbered(10) if call.query["page"] == "1" else None})
+    manifest = paged(request={"url": URL + "?item={item}&page={page}"}, forEach={"values": [1, 2, 3]}, auth=AUTH)
+    expect(engine.run(manifest), status="complete", records=30, calls=6 + 1)
+    assert len(logins) == 2
+
+
+def test_a_blank_page_under_a_new_token_is_believed(engine):
+    logins = api(engine, lambda call, token: Answer(b""))
+    expect(engine.run(paged(auth=AUTH)), status="complete", calls=1)
+    assert len(logins) == 1
+
+
+def test_a_guests_token_from_a_login_that_failed_is_not_used(engine):
+    engine.api.answer = lambda call: {"success": False, "token": "guest"} if call.path == "/in" else numbered(3)
+    auth = {"type": "token", "request": {"url": "https://api.test/in"}, "tokenPath": "token", "header": "X-Token"}
+    report = engine.run(single(auth=auth))
+    expect(report, status="failed", calls=0)
+    assert report.message == 'The login reported an error: {"success":false}'

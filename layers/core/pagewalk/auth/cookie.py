@@ -20,8 +20,11 @@ from pagewalk.http.wire import HttpRequest, HttpResponse
 from pagewalk.settings.named_values import Named, in_request
 from pagewalk.settings.request import Request
 
+MAX_PARTS = 4  # of one cookie
+
 _SESSION = re.compile("sess|sid$|auth|jwt", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])|.{20}")
+_PART = re.compile(r"(?<![\w-])(?!eyJ)[\w-]{20,}")  # eyJ starts the header and the claims of any JWT
 _LOGIN_PAGE = re.compile(r"(?<![a-z])(log|sign)[-_]?(in|on)(\.(php|aspx?|jsp|html?|do))?/?$", re.IGNORECASE)
 
 
@@ -53,6 +56,8 @@ class Cookie(Auth):
         no_landing_page = hops > 1 and response.status == 404  # only a browser would miss it
         if response.status >= 400 and not no_landing_page:
             raise login.refusal("The login", response)
+        if not no_landing_page:
+            login.check(response.body)
         if not session:
             raise CallFailed(
                 "The login set no cookie. Check the user, the password and the bodyType in auth.request. "
@@ -100,12 +105,21 @@ def _after(session: str, response: HttpResponse, login: Login) -> str:
 
 
 def _mask(session: str, redactor: Redactor) -> None:
-    """A value such as Europe/Paris is left to the records, where it is more likely data."""
+    """A value such as Europe/Paris is left to the records, where it is more likely data.
+
+    A signed cookie holds the session's id as a part. A part in one case, such as a UUID, may as well be the user's id.
+    """
     keys: dict[str, str] = {}
+    pieces: list[str] = []
     for name, value in cookies.cookies_in(session).items():
         if len(value) >= SEALED_FROM and (_SESSION.search(name) or _RANDOM.match(value)):
             keys |= {name: value.strip('"'), f"{name}_decoded": unquote(value.strip('"'))}
-    redactor.add(TOKEN, session, keys)
+            for number, part in enumerate(_PART.findall(unquote(value))[:MAX_PARTS]):
+                if _SESSION.search(name) and part not in (part.lower(), part.upper()):
+                    keys[f"{name}_part{number}"] = part
+                else:
+                    pieces.append(part)
+    redactor.add(TOKEN, session, keys, pieces)
 
 
 def _has_session(session: str) -> bool:

@@ -1,6 +1,6 @@
 """What an auth type logs in with, and reads a token endpoint's reply with."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,7 +23,7 @@ MAX_TOKEN = 16 * 1024
 
 @dataclass
 class Login:
-    """`api` is the request that the token is for."""
+    """`api` is the request that the token is for. `error_in` gives what a reply says, if it has signs of an error."""
 
     api: Request
     secrets: Mapping[str, str] = field(repr=False)
@@ -31,6 +31,7 @@ class Login:
     clock: Clock
     redactor: Redactor
     token_store: TokenStore | None
+    error_in: Callable[[Any], str | None]
     rotation: Rotation | None = None  # from the first login that sends a refresh token
 
     def build(self, own: Request, values: Values) -> HttpRequest:
@@ -52,6 +53,15 @@ class Login:
         if 200 <= response.status < 300:
             return response.body
         raise self.refusal("The token endpoint", response)
+
+    def check(self, body: bytes) -> None:
+        """A login that fails under status 200 may still give a visitor's cookie or token."""
+        try:
+            reply = read_json(without_guard(body))
+        except ValueError:
+            return
+        if said := self.error_in(reply):
+            raise CallFailed(f"The login reported an error: {self.redactor.excerpt(said)}")
 
     def refusal(self, who: str, response: HttpResponse) -> CallFailed:
         failure = refusal(who, response, self.redactor, self.clock.now())

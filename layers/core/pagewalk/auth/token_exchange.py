@@ -46,6 +46,7 @@ class TokenExchange(Auth):
         if self.auth:
             request = self.auth.sign(request, values, login.redactor)
         body = login.send(request, self.request.follow_redirects)
+        login.check(body)
         if not self.token_path:
             return Token(_whole_reply(body))
         reply = read_reply(body)

@@ -62,7 +62,9 @@ class Caller:
         self.redactor = Redactor(secrets, _sent_to_api(manifest, manifest.request), _leads_by_secret(manifest))
         self._manifest, self._request, self._secrets = manifest, manifest.request, secrets
         self._transport, self._clock, self._close = transport, clock, close
-        self._login = Login(manifest.request, secrets, transport, clock, self.redactor, token_store)
+        self._login = Login(
+            manifest.request, secrets, transport, clock, self.redactor, token_store, non_answers.error_of_login
+        )
         self._tokens, self._renewal = None, Renewal(manifest)
         if manifest.auth and manifest.auth.has_token:
             self._tokens = TokenCache(partial(manifest.auth.log_in, self._login), clock, self.redactor)
@@ -82,8 +84,7 @@ class Caller:
                     if not self._renewal.after_failure(failure, tries):
                         raise
                 else:
-                    error = non_answers.error_in(self._manifest, reply)
-                    if not (error and self._renewal.after_error(error, tries)):
+                    if not self._earns_a_login(reply, new, tries):
                         return replace(reply, token="new" if new else "cached")
                 tokens.reject(token)
 
@@ -92,6 +93,11 @@ class Caller:
         except CallFailed as failure:  # it may name a host that the API chose
             failure.args = (self.redactor.seal(str(failure)),)
             raise failure from None
+
+    def _earns_a_login(self, reply: Reply, token_is_new: bool, tries: Tries) -> bool:
+        if error := non_answers.error_in(self._manifest, reply):
+            return self._renewal.after_error(error, tries)
+        return non_answers.is_blank(self._manifest, reply.data) and self._renewal.after_blank(token_is_new, tries)
 
     def _call(
         self, values: Values, token: Token | None, link: Cursor | None, admit: Callable[[], None], tries: Tries
@@ -196,6 +202,8 @@ class Caller:
         if (path := self._manifest.errors_at) and (reported := compile_path(path)(data)):
             said = reported if isinstance(reported, str) else json.dumps(reported, ensure_ascii=False, default=str)
             raise CallFailed(f"The API reported an error at {path}: {self.redactor.excerpt(said)}", status)
+        if not self._manifest.paging.trust_end and (last := non_answers.error_at_the_end(self._manifest, data)):
+            raise CallFailed(f"The API's list ends with an error: {self.redactor.excerpt(last)}", status)
         return data, text
 
     def _doubt_if_throttled(self, data: Any, closed: float | None, tries: Tries) -> None:

@@ -13,13 +13,13 @@ _OF_A_LOGIN = re.compile(r"token|session|expire|authenticat|authori[sz]|credenti
 class Renewal:
     """A doubtful error that outlasts a new login earns no more of them.
 
-    Errors whose words are of a login are judged apart from the rest, so at most two logins are in vain.
+    Errors whose words are of a login, other errors and blank pages are judged apart: at most three logins are in vain.
     """
 
     def __init__(self, manifest: Manifest) -> None:
         doubtful = manifest.auth.doubtful_statuses if manifest.auth else ()
         self._doubtful = {*range(200, 300), *doubtful}.difference(manifest.paging.end_status)
-        self._in_vain: set[bool] = set()
+        self._in_vain: set[str] = set()
 
     def after_failure(self, failure: CallFailed, tries: Tries) -> bool:
         """Whether to log in and make the call again, which `tries` then records."""
@@ -29,7 +29,13 @@ class Renewal:
         return tries.renewed
 
     def after_error(self, said: str, tries: Tries) -> bool:
-        kind = bool(_OF_A_LOGIN.search(said))
+        return self._after("login" if _OF_A_LOGIN.search(said) else "other", tries)
+
+    def after_blank(self, token_is_new: bool, tries: Tries) -> bool:
+        """A blank page would end the walk, and is all that some APIs send to an old session."""
+        return (tries.renewed or not token_is_new) and self._after("blank", tries)
+
+    def _after(self, kind: str, tries: Tries) -> bool:
         if tries.renewed:
             self._in_vain.add(kind)
         tries.renewed = kind not in self._in_vain

@@ -170,10 +170,11 @@ class Redactor:
         for name, value in secrets.items():
             self.add(name, value)
 
-    def add(self, name: str, value: str, keys: Mapping[str, str] | None = None) -> None:
+    def add(self, name: str, value: str, keys: Mapping[str, str] | None = None, pieces: Sequence[str] = ()) -> None:
         """A new value under a known name is the one that `unseal` gives; the last few stay masked.
 
-        `keys` are secrets within the value, by names of their own.
+        `keys` are secrets within the value, by names of their own. `pieces` of it may be data too, so only messages
+        lose them wherever they stand.
         """
         if not (value := value.strip()):
             return
@@ -186,6 +187,7 @@ class Redactor:
             leads = [*self._leads.get(name, ()), *([f"{plain(scheme[1])} "] if scheme else [])]
             inner = (("#bare_" + re.sub(r"\W", "_", key), text) for key, text in (keys or {}).items() if text)
             whole, *others = _parts(value)
+            others += ((f"#piece_{number}", text) for number, text in enumerate(pieces, 1))
             newest = [_Secret(name, part, text, self._versions, leads) for part, text in (whole, *inner, *others)]
             self._versions[name] = [newest, *older][:VERSIONS_KEPT]
             every = [secret for versions in self._versions.values() for parts in versions for secret in parts]

@@ -15,6 +15,7 @@ from pagewalk.paging import vocabulary as names
 from pagewalk.paging.envelope import MAX_NAME, Member, envelope_of
 
 LINK_HEADER = "header:link"
+MAX_SAID = 300  # characters of a message
 
 Kind = Literal[
     "link",  # to the next page
@@ -41,6 +42,8 @@ _NAMED_NUMBER = re.compile(r"""(?<![\w$])(?P<name>[\w$-]{1,40})[\]\\"']*+[\s=:]+
 _NEXT_IN_HEADER = re.compile(r""";\s*rel\s*=\s*["']?([\w ]* )?next\b(?!-)""", re.IGNORECASE)
 _LEADS_TO_NOTHING = re.compile(r"""rel="next"[^,<]*;\s*results="false\"""")
 _FAILED = re.compile(r"error|fail(ed|ure)?|(?!404)[45][0-9][0-9]")  # a 404 may only say that the list is empty
+_QUOTED = re.compile(r"""(?<!\w)(["']).*?\1""")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NOTHING = ("", "0", "-1", "null", "none", "false", "ok", "success")
 
 
@@ -146,6 +149,20 @@ def errors_in(members: list[Member]) -> list[Sign]:
     return [Sign(each[0], member.path, each[1]) for member, each in found if each and each[0] in ("error", "failed")]
 
 
+def logged_out(members: list[Member]) -> list[Sign]:
+    """Where a reply says that it does not know the caller. Beside records, that may be no fault."""
+    return [Sign("error", each.path, each.value) for each in members if not each.of_thing and _says_logged_out(each)]
+
+
+def _says_logged_out(member: Member) -> bool:
+    if names.IS_LOGGED_IN.fullmatch(member.name):
+        return read_flag(member.value) is False
+    if type(member.value) is not str or not names.WORDS.fullmatch(member.name):
+        return False
+    own_words = _QUOTED.sub("", member.value[:MAX_SAID])  # what it quotes may be the terms of a search
+    return bool(names.LOGGED_OUT.search(" ".join(_WORD.findall(own_words)).lower()))
+
+
 def _flag(member: Member) -> Reading:
     name, value = member.name, member.value
     if name == "moreresults" and type(value) is str and "MORE_RESULTS" in value:
@@ -177,6 +194,8 @@ def _failure(member: Member) -> Reading:
         return "failed", value
     if name in ("ok", "success") and read_flag(value) is False:
         return "failed", value
+    if name == "result" and type(value) is str and value.isalpha() and _FAILED.fullmatch(value.lower()):
+        return None if member.of_thing else ("error", value)  # not "failed": it may be the verdict on its records
     return ("error", value) if names.ERROR.fullmatch(name) and not _is_blank(value) else None
 
 

@@ -73,3 +73,15 @@ ASKED_LIMIT = _any_of(LIMIT.pattern, ".*(limit|count)|size|top|take|first|last|m
 ERROR = _any_of("err(ors?)?(messages?|msg|code|description)?")
 STATUS = _any_of("(http)?status(code)?|code")
 BESIDE_AN_ERROR = _any_of(ERROR.pattern, STATUS.pattern, "ok|success|message|details?|reason|type")
+WORDS = _any_of(ERROR.pattern, STATUS.pattern, ".*(message|msg)|details?|reason|result|info")  # of the reply, on itself
+IS_LOGGED_IN = _any_of("(is)?(authenticated|loggedin|signedin)")
+
+# These are searched for in what a reply says, as lower-case words with one space between them.
+_PROOF = "(token|session( id)?|log ?in|credentials?|password|api ?key|cookie|jwt|auth(entication|ori[sz]ation)?)"
+_BAD = "(expired|invalid|missing|revoked|incorrect|wrong)"
+LOGGED_OUT = _any_of(
+    rf"(?<!\bno )\b({_BAD}|bad) (\w+ )?{_PROOF}\b",
+    rf"\b{_PROOF} ((is|are|has|have|was|been) )*({_BAD}|timed out|time ?out$|required|no(t| longer) (valid|provided))",
+    rf"^no {_PROOF} (was )?(provided|given|supplied)",
+    r"\bun(authenticated|authori[sz]ed)$|\bnot (authenticated|(logged|signed) in)\b|\bplease (log|sign) ?in\b",
+)

@@ -7,6 +7,7 @@ from pagewalk.backends import disk
 from pagewalk.backends.disk import DiskFull
 from pagewalk.backends.lease import LeaseLost
 from pagewalk.backends.ports import Backend
+from pagewalk.client.non_answers import error_at_the_end
 from pagewalk.dataset.ledger import Cutoff
 from pagewalk.errors import CallFailed, Conflict, Refused, TooLarge
 from pagewalk.expressions.json5 import parse
@@ -43,7 +44,10 @@ def upload(
     format = formats.choose(manifest.format, content_type, name)
 
     def read(data: bytes) -> Any:
-        return format.read_file(without_guard(inflate(data, MAX_FILE)))
+        value = format.read_file(without_guard(inflate(data, MAX_FILE)))
+        if last := error_at_the_end(manifest, value):
+            raise ValueError(f"ends with an error, {last[:100]!r}. If no record is missing, take that item out")
+        return value
 
     try:
         found = find_records(manifest, parse(data, name, MAX_FILE, read))
