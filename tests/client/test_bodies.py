@@ -1,4 +1,6 @@
+import bz2
 import json
+import lzma
 
 import pytest
 
@@ -138,3 +140,58 @@ def test_an_unknown_format_or_encoding_is_refused(key, value):
 
 def test_any_spelling_of_the_default_keeps_the_digest():
     assert digest(manifest(encoding="UTF8")) == digest(manifest()) != digest(manifest(encoding="latin1"))
+
+
+def lines(*items):
+    return "\n".join(map(json.dumps, items)).encode()
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "keys"),
+    [
+        ({"id": 1}, {"error": "timed out"}, {}),
+        ({"id": 1}, {"status": "error", "message": "timed out"}, {"errorPath": "fault"}),
+        ({"id": 1, "error": None}, {"error": {"message": "timed out"}}, {"id": "id"}),
+    ],
+)
+def test_a_list_that_ends_with_an_error_fails_the_call(answering, first, last, keys):
+    message = str(answering(lines(first, last), format="jsonl", **keys).failure())
+    assert "ends with an error" in message and "timed out" in message
+
+
+@pytest.mark.parametrize(
+    ("items", "keys"),
+    [
+        ([{"host": "a", "error": "x"}, {"error": "y"}], {}),
+        ([{"status": "ok"}, {"status": "failed", "error": "y"}], {}),
+        ([{"id": 1}, {"id": 2, "error": "y"}], {}),
+        ([{"id": 1}, {"error": None}], {}),
+        ([{"code": 1, "name": "a"}, {"code": 2, "error": "y"}], {"id": "code"}),
+        ([{"id": 1}, {"error": "y"}], {"paging": {"trustEnd": True}}),
+    ],
+)
+def test_records_that_tell_of_errors_are_records(answering, items, keys):
+    assert answering(lines(*items), format="jsonl", **keys).fetch().data == items
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "windows-1252"])
+@pytest.mark.parametrize("charset", ["utf-16", "utf-32"])
+def test_a_byte_order_mark_names_the_encoding(answering, charset, encoding):
+    failure = answering(
+        f'["{KEY}"]'.encode(charset), "text/plain; charset=latin-1", encoding=encoding, **BEARER
+    ).failure()
+    assert failure.keys == {"encoding": charset}
+    assert str(failure).endswith(f'set "encoding": "{charset}". It starts: ["(secret:k)"]')
+
+
+@pytest.mark.parametrize(
+    ("body", "name"),
+    [
+        (b"PK\x03\x04\x14\x00\xff", "zip"),
+        (bz2.compress(LINE), "bzip2"),
+        (lzma.compress(LINE), "xz"),
+        (gzipped(b"a.jsonl".ljust(257, b"\0") + b"ustar\x0000"), "tar"),
+    ],
+)
+def test_an_archive_is_named_for_what_it_is(answering, body, name):
+    assert str(answering(body).failure()).startswith(f"The reply is in the {name} format")

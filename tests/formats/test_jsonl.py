@@ -95,6 +95,9 @@ def test_only_an_empty_list_empties_a_files_rows(engine):
         (LINES + b"{oops}\n", "line 3 is not valid JSON"),
         (b"# exported\n" + LINES, "line 1 is a comment"),
         (json.dumps(numbered(2), indent=1).encode(), "Name it .json"),
+        (json.dumps({"id": 1}, indent=1).encode() * 2, "one on each, as jq -c writes"),
+        (LINES + b'{"error": "timed out"}\n', "ends with an error.*timed out"),
+        (b"PK\x03\x04\x14\x00\xff", "is in the zip format"),
         (LINES + b'{"id": ', "cut off in line 3"),
         (gzipped(LINES)[:-9], "gzip file that was cut off"),
         (gzipped(LINES)[:-8] + bytes(8), "damaged gzip file"),
@@ -106,6 +109,11 @@ def test_a_bad_upload_is_refused_whole(engine, monkeypatch, data, cause):
     with pytest.raises(Refused, match=f"^a.jsonl .*{cause}"):
         uploading.upload(engine.backend, engine.save(FILES), "a.jsonl", data)
     assert engine.ids() == []
+
+
+def test_lines_that_are_named_json_get_advice(engine):
+    with pytest.raises(Refused, match=r'name it \.jsonl, or set "format": "jsonl"'):
+        uploading.upload(engine.backend, engine.save(FILES), "a.json", LINES)
 
 
 def test_the_example_reads_a_gzipped_export(engine):

@@ -1,5 +1,6 @@
 """A reply's body: unpacked, read in the manifest's format, and quoted in errors."""
 
+import json
 from contextlib import suppress
 from dataclasses import replace
 from email.message import Message
@@ -29,9 +30,10 @@ def read(manifest: Manifest, response: HttpResponse, urls: list[str], redactor: 
         return format.read(text), text
     except ValueError as error:
         failure = error
-    starts = f" It starts: {redactor.excerpt(_quotable(body, encoding, redactor))}" if body else ""
-    if _is_miscoded(body, encoding):
-        raise _wrong_encoding(response, encoding, starts)
+    marked = _charset_of_bom(body, encoding)
+    starts = f" It starts: {redactor.excerpt(_quotable(body, marked or encoding, redactor))}" if body else ""
+    if marked or _is_miscoded(body, encoding):
+        raise _wrong_encoding(response, encoding, marked, starts)
     if "(trailing characters at line 2 column 1)" in str(failure):
         advice = 'If it has one value on each line, set "format": "jsonl".'
         raise Misread(f"The reply {failure}. {advice}{starts}", response.status, {"format": "jsonl"})
@@ -54,6 +56,12 @@ def _quotable(body: bytes, encoding: str, redactor: Redactor) -> bytes:
     return start.decode(encoding, "replace").encode(errors="replace")
 
 
+def _charset_of_bom(body: bytes, encoding: str) -> str | None:
+    """If a byte order mark shows that the manifest's is the wrong one."""
+    charset = json.detect_encoding(body)
+    return charset if charset in ("utf-16", "utf-32") and not encoding.startswith(charset) else None
+
+
 def _is_miscoded(body: bytes, encoding: str) -> bool:
     """Of a body that could not be read. A web page would be of no use in any character set."""
     try:
@@ -62,12 +70,14 @@ def _is_miscoded(body: bytes, encoding: str) -> bool:
         return not body[:100].lstrip().startswith(b"<")
 
 
-def _wrong_encoding(response: HttpResponse, encoding: str, starts: str) -> Misread:
+def _wrong_encoding(response: HttpResponse, encoding: str, marked: str | None, starts: str) -> Misread:
     header = Message()
     header["Content-Type"] = response.headers.get("content-type", "")
     declared = header.get_content_charset("")
     expected = "UTF-8" if encoding == UTF_8 else f"{encoding}, the manifest's encoding"
-    if (charset := codec_name(declared)) in (None, encoding):
+    if charset := marked:
+        advice = f'It has the byte order mark of {charset}: set "encoding": "{charset}".'
+    elif (charset := codec_name(declared)) in (None, encoding):
         charset, advice = None, 'Set "encoding" to its character set, such as "windows-1252".'
     else:
         advice = f'It declares the charset {declared[:40]}: set "encoding": "{declared[:40]}".'

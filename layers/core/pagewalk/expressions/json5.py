@@ -16,6 +16,7 @@ from pagewalk.problems import quoted
 
 MAX_DEPTH = 200
 MAX_NESTING = 64  # of what is stored
+MORE = "there is more after the end of the value"
 
 _ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<lone>\\u[dD][89a-fA-F][0-9a-fA-F]{2})")
 # One that is not closed runs to the end, or the rest of a broken file would be searched again from every opening mark.
@@ -114,7 +115,7 @@ def _complaint(error: pyjson5.Json5DecoderException, text: str) -> str:
     at = max(0, int(near[1]) - (not extra)) if near else 0
     if extra:
         at += len(text[at:]) - len(text[at:].lstrip())
-        cause = "there is more after the end of the value; several values go in one list"
+        cause = f"{MORE}; several values go in one list"
     elif getattr(error, "character", None) in tuple("“”‘’„"):  # noqa: RUF001
         cause = 'expected a straight quote ("), found a curly one'
     elif text.startswith("```", at):

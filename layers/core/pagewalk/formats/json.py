@@ -23,7 +23,12 @@ class Json(Format):
         return read_json(body)
 
     def read_file(self, data: bytes) -> Any:
-        return json5.parse_bytes(data, settings=False)
+        try:
+            return json5.parse_bytes(data, settings=False)
+        except ValueError as error:
+            if f"line 2, column 1: {json5.MORE}" not in str(error):
+                raise
+            raise ValueError(f'{error}. If it has one on each line, name it .jsonl, or set "format": "jsonl"') from None
 
 
 def read_json(body: bytes) -> Any:

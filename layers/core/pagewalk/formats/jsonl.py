@@ -17,6 +17,7 @@ SLICE = 2**18  # bytes: only this much is ever held as separate lines
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _SPREAD = re.compile(rb"\s*+[\[{] *+[\r\n]")
+_NEXT_VALUE = re.compile(rb"[\r\n][\]}]\s*+[\[{]")  # within one value, a comma would come between
 
 
 class Jsonl(Format):
@@ -35,6 +36,8 @@ class Jsonl(Format):
 
     def read(self, body: bytes) -> list[Any]:
         """An empty body is an empty list, which has no other spelling."""
+        if _SPREAD.match(body) and _NEXT_VALUE.search(body):
+            raise ValueError("has values that each take several lines. JSON Lines has one on each, as jq -c writes")
         values: list[Any] = []
         before = 0
         for text in _slices(body):
@@ -45,7 +48,7 @@ class Jsonl(Format):
     def read_file(self, data: bytes) -> list[Any]:
         if (encoding := json.detect_encoding(data)) not in ("utf-8", "utf-8-sig"):
             data = data.decode(encoding).encode()
-        if _SPREAD.match(data):
+        if _SPREAD.match(data) and not _NEXT_VALUE.search(data):
             raise ValueError('is JSON over several lines, not JSON Lines. Name it .json, or set "format": "json"')
         if not (values := self.read(data)):  # more likely an export that failed than a wish to remove rows
             raise ValueError("is empty. To empty a file's rows, send []")

@@ -15,13 +15,21 @@ from pagewalk.formats.base import CutOff
 UTF_8 = "utf-8"
 
 _GUARD = re.compile(rb"(?:\xef\xbb\xbf)?\)\]\}',?")
+_ARCHIVES = {
+    "zip": re.compile(rb"PK\x03\x04"),
+    "bzip2": re.compile(rb"BZh[1-9]1AY&SY"),
+    "xz": re.compile(rb"\xfd7zXZ\0"),
+    "Zstandard": re.compile(rb"\x28\xb5\x2f\xfd"),
+    "7z": re.compile(rb"7z\xbc\xaf\x27\x1c"),
+    "tar": re.compile(rb".{257}ustar(\x0000|  \0)", re.DOTALL),
+}
 _NO_CHARACTER_SETS = ("charmap", "idna", "punycode", "raw-unicode-escape", "unicode-escape")
 
 
 def inflate(data: bytes, limit: int) -> bytes:
-    """The content of a gzip file. Anything else stays as it is."""
+    """The content of a gzip file. Other archives are refused by name, and anything else stays as it is."""
     if not data.startswith(b"\x1f\x8b"):
-        return data
+        return _unless_archive(data)
     try:
         content = gzip.GzipFile(fileobj=BytesIO(data)).read(limit + 1)
     except EOFError:
@@ -30,7 +38,14 @@ def inflate(data: bytes, limit: int) -> bytes:
         raise ValueError("is a damaged gzip file") from None
     if len(content) > limit:
         raise ValueError(f"is over the limit of {size_text(limit)} once it is inflated")
-    return content
+    return _unless_archive(content)
+
+
+def _unless_archive(data: bytes) -> bytes:
+    for name, start in _ARCHIVES.items():
+        if start.match(data):
+            raise ValueError(f"is in the {name} format, which must be unpacked first: only gzip is read as it is")
+    return data
 
 
 def without_guard(text: bytes) -> bytes:

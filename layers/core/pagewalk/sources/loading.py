@@ -68,7 +68,7 @@ def check_secrets(source: Source, names: Collection[str]) -> None:
     problems = []
     for path, name in unset[:MAX_PROBLEMS]:
         near = nearest(name, names)
-        advice = f"did you mean {near}?" if near else "add it to the source's secrets"
+        advice = f"did you mean {near}?" if near else "add it to the source's secrets (on the command line, --secrets)"
         if source.json_api_manifest is None and path.startswith("request."):
             path = AUTH_HEADER_SECRET if name == AUTH_HEADER_SECRET else "catalogUrl"
         problems.append(Problem(path, f"the secret {name} is not set; {advice}"))
