@@ -111,3 +111,31 @@ def test_an_id_that_a_larger_page_repeats_is_not_kept(engine):
     drafted, report = harvest(engine, URL + "?offset=0&limit=10")
     assert "id" not in drafted.manifest
     expect(report, status="complete", records=60)
+
+
+def by_time(per_day, counts=False, takes_offset=False):
+    records = [{"id": n, "at": f"day {n // per_day:03}"} for n in range(90)]
+
+    def answer(call):
+        rest = [record for record in records if record["at"] > call.query.get("cursor", "")]
+        page = rest[int(call.query.get("offset", 0)) * takes_offset :][:10]
+        return {"data": page, "next_cursor": page[-1]["at"] if page else None, **({"total": 90} if counts else {})}
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("answer", "mode", "status"),
+    [
+        (by_time(3), "none", "partial"),
+        (by_time(3, takes_offset=True), "offset", "complete"),
+        (by_time(3, counts=True), "cursor", "partial"),
+        (by_time(1), "cursor", "complete"),
+    ],
+    ids=["no other way", "another way", "a total tells", "no ties"],
+)
+def test_a_cursor_that_is_a_column_with_ties_loses_nothing_unseen(engine, answer, mode, status):
+    engine.api.answer = answer
+    drafted, report = harvest(engine, URL)
+    assert (drafted.manifest["paging"]["mode"], "is the last record's at" in said(drafted)) == (mode, True)
+    expect(report, status=status, **({"records": 90} if status == "complete" else {}))

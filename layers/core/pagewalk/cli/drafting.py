@@ -31,11 +31,13 @@ def init(url: str, name: str | None, output: Path | None, read_only: bool) -> No
     Quote the curl command, or give - to paste it on standard input. Makes a few calls, then writes NAME.json, and
     NAME.secrets.json if the request has credentials. It prints the manifest too.
     """
+    from pagewalk.draft.curl import with_certificates
     from pagewalk.sources.loading import read_source
 
     if output:
         _refuse_if_taken(output)
     text = sys.stdin.buffer.read(files.MAX_BYTES).decode("utf-8-sig", "replace") if url == "-" else url
+    text = with_certificates(text, _read_pem)
     target = open_target()
     drafted = target.draft(text, read_only)
     if drafted["needsConfirmation"] and _confirm(drafted["manifest"]["request"]["url"]):
@@ -61,6 +63,13 @@ def init(url: str, name: str | None, output: Path | None, read_only: bool) -> No
     if target.find(manifest["name"]):
         say(f"Note: a source named {manifest['name']!r} exists. Running this file replaces it and its rows.")
     say(f"Wrote {path}. Read it, then: {shlex.join(command)}")
+
+
+def _read_pem(name: str) -> str:
+    if "\0" in name:
+        raise Refused("A certificate's file name has a null character in it. Check the command's quotes.")
+    path = Path.home() / name[2:] if name.startswith("~/") else Path(name)  # the quotes kept it from the shell
+    return files.read(path, files.MAX_BYTES).decode("ascii", "ignore")
 
 
 def _confirm(url: str) -> bool:

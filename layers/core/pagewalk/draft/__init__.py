@@ -6,19 +6,24 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pagewalk.backends.ports import Backend
-from pagewalk.draft import curl, layout, paging, slots
+from pagewalk.draft import curl, layout, paging, slots, start
 from pagewalk.draft.probe import Probe
 from pagewalk.draft.sketch import Sketch
 from pagewalk.draft.slots import Request, Slot
 from pagewalk.draft.ways.base import Clues, Proposal
+from pagewalk.errors import CallFailed
 from pagewalk.expressions.paths import compile_path, keys_of
-from pagewalk.expressions.placeholders import placeholders_in
+from pagewalk.expressions.placeholders import placeholders_in, secret_names
 from pagewalk.manifest import checks
 from pagewalk.manifest.loading import read_manifest
 from pagewalk.rows.values import text_of
 from pagewalk.service.shown import Shown
 
 MAX_SAMPLE = 1000
+LOG_IN = (
+    "The URL redirects to a web page, most likely to log in. Paste a curl command that has your credentials, "
+    'such as "Copy as cURL" gives in a browser that is logged in.'
+)
 
 _NO_NOUN = re.compile(r"v?[\d.]*|api|rest|graphql|search|query|list|page|data|edges|nodes|\{.*")
 
@@ -34,7 +39,7 @@ def draft(backend: Backend, text: str, read_only: bool = False) -> Drafted:
     """`read_only` is the user's word that a POST changes nothing. Raises Refused, or CallFailed for the first call."""
     sketch = Sketch(curl.read(text))
     notes = sketch.notes
-    request, taken_out = _from_the_start(_respaced(sketch.request), notes)
+    request, taken_out = start.by_name(_respaced(sketch.request), notes)
     if request.get("method") == "POST":
         request = {"method": "POST", "readOnly": read_only} | request
     probe = Probe(backend, sketch, request)
@@ -42,16 +47,17 @@ def draft(backend: Backend, text: str, read_only: bool = False) -> Drafted:
     manifest: dict[str, Any] = {"name": _name(request["url"]), "request": request}
     if sketch.auth:
         manifest["auth"] = sketch.auth
-    if sketch.secrets:
-        notes.append(f"Moved into secrets: {', '.join(sketch.secrets)}.")
-    if not request.get("readOnly", True):
+    if unconfirmed := not request.get("readOnly", True):
         notes.append("Nothing was sent. Confirm that this POST only reads, and the rest will be filled in.")
-        return Drafted(manifest=manifest, secrets=sketch.secrets, notes=notes, needs_confirmation=True)
-    manifest |= _explore(probe, request, taken_out, notes)
-    manifest |= probe.reading
-    manifest["flatten"] = {"dates": True}
-    notes += checks.warnings(read_manifest(manifest))
-    return Drafted(manifest=manifest, secrets=sketch.secrets, notes=notes)
+    else:
+        manifest |= _explore(probe, request, taken_out, notes)
+        manifest |= probe.reading
+        manifest["flatten"] = {"dates": True}
+        notes += checks.warnings(read_manifest(manifest))
+    used = secret_names(manifest)  # a token may have turned out to be a place in the list
+    if secrets := {name: value for name, value in sketch.secrets.items() if name in used}:
+        notes.insert(0, f"Moved into secrets: {', '.join(secrets)}.")
+    return Drafted(manifest=manifest, secrets=secrets, notes=notes, needs_confirmation=unconfirmed)
 
 
 def _respaced(request: Request) -> Request:
@@ -64,21 +70,11 @@ def _respaced(request: Request) -> Request:
     return request
 
 
-def _from_the_start(request: Request, notes: list[str]) -> tuple[Request, list[Slot]]:
-    """The request for the first page, in case a later one was pasted, and where cursors were taken out."""
-    cursors = slots.cursors(request)
-    changes: dict[Slot, int | None] = dict.fromkeys(cursors)
-    for names, first in ((slots.PAGE, 1), (slots.OFFSET, 0)):
-        changes |= {slot: first for slot, number in slots.numbered(request, names) if number > 1}
-    for slot, value in changes.items():
-        request = slots.put(request, slot, value)
-        notes.append(f"{slot[-1]} was taken for a place in the list, and set back so that the walk starts at the top.")
-    return request, cursors
-
-
 def _explore(probe: Probe, request: Request, taken_out: list[Slot], notes: list[str]) -> dict[str, Any]:
     """The keys of the manifest that only the API can tell."""
     first = probe.first
+    if first.failure and probe.was_sent_to_web_page:
+        raise CallFailed(f"{LOG_IN} {first.failure}", first.failure.status)
     if first.failure:
         raise first.failure
     data = first.reply and first.reply.data
@@ -107,6 +103,7 @@ def _explore(probe: Probe, request: Request, taken_out: list[Slot], notes: list[
     notes += [*_paging_notes(proposal), *_row_notes(data, probe.layout, sample, id_paths)]
     keys = {
         "name": name,
+        "description": "resultCap" in proposal.paging and f"{paging.NO_WAY} {paging.CAPPED}",  # notes are not kept
         "request": proposal.request,
         "paging": proposal.paging,
         **probe.layout,

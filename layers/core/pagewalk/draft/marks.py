@@ -25,15 +25,15 @@ class Marker:
         if self.id:
             parts = [read_each(path, records.values) for path in self.id]
             return frozenset(text_of(list(own)) for own in zip(*parts, strict=True))
-        steady = ({name: row[name] for name in row.keys() - self._changing} for row in map(_row, records.values))
+        steady = ({name: row[name] for name in row.keys() - self._changing} for row in map(row_of, records.values))
         return frozenset(map(text_of, steady))
 
     def learn(self, first: Records, again: Records) -> None:
         """From two replies to one request. An id that changed while its record stayed is no id."""
         if not (key := shared_column(first, again)):
             return
-        before = {row.get(key): row for row in map(_row, first.values)}
-        for row in map(_row, again.values):
+        before = {row.get(key): row for row in map(row_of, first.values)}
+        for row in map(row_of, again.values):
             if old := before.get(row.get(key)):
                 self._changing.update(name for name in row.keys() | old.keys() if row.get(name) != old.get(name))
         if self.marks(first).isdisjoint(self.marks(again)):
@@ -42,7 +42,7 @@ class Marker:
 
 def shared_column(one: Records, other: Records) -> str | None:
     """A column that tells the records apart, and by which most of them are in both."""
-    ours, theirs = ([_row(record) for record in records.values[:SAMPLE]] for records in (one, other))
+    ours, theirs = ([row_of(record) for record in records.values[:SAMPLE]] for records in (one, other))
     for name in ours[0] if ours else ():
         values = {row.get(name) for row in ours}
         if len(values) == len(ours) and len(values & {row.get(name) for row in theirs}) * 2 > len(values):
@@ -50,5 +50,5 @@ def shared_column(one: Records, other: Records) -> str | None:
     return None
 
 
-def _row(record: Any) -> Row:
+def row_of(record: Any) -> Row:
     return {name: text_of(value) for name, value in flatten(record, Flatten(depth=0)).items()}

@@ -13,6 +13,7 @@ from pagewalk.draft.slots import Request
 from pagewalk.errors import CallFailed, Misread
 from pagewalk.expressions.dates import iso
 from pagewalk.expressions.placeholders import Values
+from pagewalk.http.redirects import REDIRECTS
 from pagewalk.http.requests import query
 from pagewalk.http.retry import BACKOFF, LONG_WAIT, Tries, Wait
 from pagewalk.http.wire import HttpRequest, HttpResponse
@@ -75,6 +76,7 @@ class Probe:
         self._closed_until = 0.0
         self.calls = 0
         self.is_metered = False
+        self._was_redirected = self.was_sent_to_web_page = False
         self.reading: dict[str, str] = {}  # the manifest's `encoding` and `format`, if the replies need them
         self.layout: dict[str, str] = {}  # the manifest's keys that say where the records are
         self.marker = Marker()
@@ -117,6 +119,14 @@ class Probe:
                     self._look_again()
         return self._pages[key]
 
+    def start_over(self, request: Request) -> None:
+        """With another first request."""
+        self._request, self._again = request, []
+
+    def aside(self, request: Request) -> Answer:
+        """For a request that may be for another list, so that its records are no sign of more. Raises GaveUp."""
+        return self._call(self.manifest(request), Values(), None)
+
     def start(self, request: Request, paging: dict[str, Any]) -> Answer:
         """The first page, as a run would ask for it."""
         mode = self.manifest(request, paging).paging
@@ -142,6 +152,8 @@ class Probe:
         """The transport, which also sees the replies that are retried."""
         response = self._deadline.send(request)
         self.is_metered |= response.status in (429, 503) or any(map(_METER.search, response.headers))
+        self.was_sent_to_web_page = self._was_redirected and "html" in response.headers.get("content-type", "")
+        self._was_redirected = response.status in REDIRECTS
         return response
 
     def read_again(self) -> None:

@@ -115,6 +115,8 @@ def _cap_named(answer: Answer, length: int, asked: int) -> int:
 def _sizer(clues: Clues, found: Proposal) -> Sized | None:
     if resized := found.resized:
         return lambda size: replace(found, request=resized(size))
+    if "{offset+size" in text_of(found.request):
+        return lambda size: replace(found, paging=found.paging | {"size": size})
     slot = slots.size_of(clues.request, found.length) or (None if clues.is_graphql else _heeded(clues, found))
     if not slot:
         return None

@@ -47,6 +47,10 @@ class Sketch:
             self.request["proxy"] = self._proxy(pasted.proxy)
         if pasted.insecure:
             self.request["verifyTls"] = False
+        if pasted.client_cert:
+            self.request["clientCert"] = self._secret("clientCert", pasted.client_cert)
+        if pasted.ca_cert:
+            self.request["caCert"] = pasted.ca_cert
         _refuse_overrides(self.request)
 
     def _secret(self, name: str, value: str) -> str:

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 from pagewalk.draft import slots
+from pagewalk.draft.marks import row_of
 from pagewalk.draft.names import Speller, words
+from pagewalk.draft.probe import Answer
 from pagewalk.draft.slots import Slot
 from pagewalk.draft.ways.base import Clues, Proposal
 from pagewalk.expressions.paths import compile_path, header_name, keys_of
 from pagewalk.paging.signs import Sign
+from pagewalk.rows.values import text_of
 
 NAMED = re.compile(r"next|after|bookmark|scrollid|.*(cursor|cursormark|marker|token|continuation|pagekey)")
 MAX_PLACES = 6
@@ -19,7 +24,10 @@ def tried(clues: Clues) -> Iterator[Proposal]:
     cursors.sort(key=lambda sign: type(sign.value) is not str or sign.value.isdecimal())
     for sign in cursors[:2]:
         for slot in places(clues, sign)[:MAX_PLACES]:
-            yield from clues.followed(*clues.with_cursor(slot, {"cursorPath": sign.path}))
+            for found in clues.followed(*clues.with_cursor(slot, {"cursorPath": sign.path})):
+                yield _guarded(clues, sign, found)
+                if found.pages[1:]:  # it was turned down, and would be no sounder under another name
+                    return
 
 
 def places(clues: Clues, sign: Sign) -> list[Slot]:
@@ -39,6 +47,30 @@ def places(clues: Clues, sign: Sign) -> list[Slot]:
     if found[0][0] == "body":  # some take it in the query all the same
         found.insert(MAX_PLACES - 1, ("params", own))
     return list(dict.fromkeys([*clues.taken_out, *found]))
+
+
+def _guarded(clues: Clues, sign: Sign, found: Proposal) -> Proposal:
+    """A cursor that only repeats a column of the last record, such as its time, skips the records that tie with it."""
+    ends = [(row_of(page.items[-1]), page.reply.read(sign.path)) for page in found.pages if page.reply]
+    columns = [name for name in ends[0][0] if all(_is_same(row.get(name), cursor) for row, cursor in ends if cursor)]
+    if not columns or set(columns) & set(clues.probe.marker.id):
+        return found
+    if any(page.marks & clues.first.marks for page in found.pages[1:]):  # the next page starts with them again
+        return found
+    risk = f"The cursor at {sign.path} is the last record's {columns[0]}, so it may skip records that have the same."
+    if clues.signs.of("total"):
+        return replace(found, notes=[f"{risk} A run would then fall short of the total, and say so."])
+
+    def flaw(pages: list[Answer]) -> str | None:
+        samples = [[row_of(record) for record in page.items] for page in pages]
+        is_unique = any(all(len({row.get(name) for row in rows}) == len(rows) for rows in samples) for name in columns)
+        return None if is_unique else f"{risk} Some do, so it was not used. Ask the API for an order with no ties."
+
+    return replace(found, notes=[f"{risk} The sample has none: check that it is unique."], flaw=flaw)
+
+
+def _is_same(cell: str | None, cursor: Any) -> bool:
+    return cell is not None and cell.strip('"') == text_of(cursor).strip('"')
 
 
 def _is_better_counted(clues: Clues, sign: Sign) -> bool:

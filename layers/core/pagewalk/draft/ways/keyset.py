@@ -1,6 +1,5 @@
 """The last record's id as the cursor. No other column will do: the records that tie at a page's end would be lost."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,13 +13,11 @@ from pagewalk.draft.slots import Slot
 from pagewalk.draft.ways.base import Clues, Proposal
 from pagewalk.expressions.paths import read_each
 
-_PASTED = re.compile(r"(after|since|before|last|min|max)id|id(gt|lt|after|greaterthan)|after|since|before")
 _USUAL = ("starting_after", "after", "after_id", "since_id", "before", "before_id")
 
 
 def pasted(clues: Clues) -> Iterator[Proposal]:
-    """The pasted value stays the first cursor, since it may be meant as a filter."""
-    for slot, value in slots.named(clues.request, _PASTED):
+    for slot, value in slots.named(clues.request, slots.KEYSET):
         yield from _tried(clues, slot, value)
     for slot in clues.taken_out:
         yield from _tried(clues, slot)

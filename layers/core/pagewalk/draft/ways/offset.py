@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from pagewalk.draft import slots
 from pagewalk.draft.names import words
 from pagewalk.draft.probe import Answer
-from pagewalk.draft.slots import Slot
+from pagewalk.draft.slots import Request, Slot
 from pagewalk.draft.ways import numbered, page
 from pagewalk.draft.ways.base import Clues, Proposal
 
 NAMES = ("offset", "skip", "start", "$offset", "$skip", "startIndex", "startAt", "from", "_start", "resultOffset")
+PAST, LAST = "{offset+size}", "{offset+size-1}"  # the end of a range
 
 
 def pasted(clues: Clues) -> Iterator[Proposal]:
     for slot, _ in slots.numbered(clues.request, slots.OFFSET):
         yield from _tried(clues, slot)
+    for slot, given in slots.ranges(clues.request):
+        yield from _walked(clues, slot, slots.put(clues.request, slot, f"{given['unit']}{{offset}}-{LAST}"))
 
 
 def hinted(clues: Clues) -> Iterator[Proposal]:
@@ -38,10 +41,33 @@ def usual(clues: Clues) -> Iterator[Proposal]:
 
 
 def _tried(clues: Clues, slot: Slot) -> Iterator[Proposal]:
-    request, size = slots.put(clues.request, slot, "{offset}"), clues.length
+    request = slots.put(clues.request, slot, "{offset}")
+    for end, _ in slots.numbered(request, slots.END):
+        request = _as_range(clues, request, end) or request
+    second = _at(clues, request, clues.length, clues.length)
+    if len(second.items) <= 1 and second.marks <= clues.first.marks:  # as it would be past an end of any name
+        for end, _ in slots.bounds(request, clues.length):
+            request = _as_range(clues, request, end) or request
+    yield from _walked(clues, slot, request)
+
+
+def _as_range(clues: Clues, request: Request, end: Slot) -> Request | None:
+    """From 2 to 3 is one record, or two if the end is included. A size would give three, and a filter any number."""
+    came = _at(clues, slots.put(request, end, PAST), 2, 1)
+    if came.failure or len(came.items) > 2 or (clues.length > 2 and not came.marks & clues.first.marks):
+        return None
+    return slots.put(request, end, LAST if len(came.items) == 2 else PAST)
+
+
+def _at(clues: Clues, request: Request, offset: int, size: int) -> Answer:
+    return clues.probe.fetch(request, {"mode": "offset", "size": size}, offset=offset, size=size)
+
+
+def _walked(clues: Clues, slot: Slot, request: Request) -> Iterator[Proposal]:
+    size = clues.length
 
     def at(offset: int) -> Answer:
-        return clues.probe.fetch(request, {"mode": "offset", "size": size}, offset=offset)
+        return _at(clues, request, offset, size)
 
     if numbered.is_no_step(clues, at(size)):
         return
