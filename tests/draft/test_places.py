@@ -142,3 +142,52 @@ def test_a_value_that_a_cursor_replaces_is_taken_out(engine, name, in_body):
     engine.api.answer = answer
     text = posting({name: 40, "kind": "a"}) if in_body else f"{URL}?{name}=40"
     expect(harvest(engine, text)[1], status="complete", records=137)
+
+
+def odoo(call):
+    asked = call.json["params"]["kwargs"]
+    return {"result": numbered(45)[asked.get("offset", 0) :][: asked["limit"]]}
+
+
+def intercom(call):
+    at = int(call.json.get("pagination", {}).get("starting_after", "c0")[1:])
+    onward = {"next": {"page": at // 10 + 2, "starting_after": f"c{at + 10}"}} if at < 40 else {}
+    return {"data": numbered(45)[at : at + 10], "total_count": 45, "pages": {"per_page": 10, **onward}}
+
+
+def matrix(call):
+    at = int(call.query.get("from", "t0")[1:])
+    return {"chunk": numbered(45)[at : at + 10], "start": f"t{at}", **({"end": f"t{at + 10}"} if at < 40 else {})}
+
+
+def couch_changes(call):
+    at = int(call.query.get("since", "0").partition("-")[0])
+    page = numbered(45)[at : at + 10]
+    return {"results": page, "last_seq": f"{at + len(page)}-g1A", "pending": 45 - at - len(page)}
+
+
+def mastodon(call):
+    return [record for record in numbered(45)[::-1] if record["id"] < int(call.query.get("max_id", 99))][:20]
+
+
+def hasura(call):
+    at = re.search(r"offset: (\d+)", call.json["query"])
+    return {"data": {"items": numbered(45)[int(at[1]) if at else 0 :][:10]}}
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        (odoo, posting({"method": "search_read", "params": {"kwargs": {"limit": 10}}})),
+        (intercom, posting({"query": {"field": "role"}})),
+        (matrix, URL),
+        (mastodon, URL),
+        (couch_changes, URL + "?limit=10"),
+        (hasura, posting({"query": "{ items(limit: 10, offset: 20) { id name } }"})),
+        (hasura, posting({"query": "{ items(limit: 10) { id name } }"})),
+    ],
+    ids=["odoo", "intercom", "matrix", "max_id", "couchdb", "graphql offset", "graphql limit"],
+)
+def test_a_place_that_is_nested_or_plainly_named_is_found(engine, answer, text):
+    engine.api.answer = answer
+    expect(harvest(engine, text)[1], status="complete", records=45)

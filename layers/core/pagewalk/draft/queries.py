@@ -1,4 +1,4 @@
-"""Edits a GraphQL query so that it pages through a Relay connection."""
+"""Edits a GraphQL query so that it pages through a Relay connection, or by an offset."""
 
 from typing import NamedTuple
 
@@ -48,6 +48,18 @@ def sized(query: str, keys: list[str], size: int) -> tuple[str, str | None]:
         return query, first.name.value
     start, end, text = _argument(found[1], "first", str(size))
     return query[:start] + text + query[end:], None
+
+
+def with_offset(query: str, keys: list[str]) -> str | None:
+    """The query with {offset} on the list that the reply has at these keys, if that has an offset or a limit."""
+    if not (found := _connection(query, keys)):
+        return None
+    name = "skip" if _value(found[1], "skip") else "offset"
+    given = _value(found[1], name)
+    if isinstance(given, VariableNode) or not (given or _value(found[1], "limit")):
+        return None
+    start, end, text = _argument(found[1], name, "{offset}")
+    return query[:start] + text + query[end:]
 
 
 def _connection(query: str, keys: list[str]) -> tuple[OperationDefinitionNode, FieldNode] | None:

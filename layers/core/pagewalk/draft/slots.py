@@ -22,10 +22,10 @@ CURSOR = re.compile(
     r".*(cursor|continuation|[a-z]continue)|(next)?(page|pagination|continuation|skip)token|next(token)?"
     r"|(starting|search)after|exclusivestartkey|pageinfo"
 )
-KEYSET = re.compile(r"(after|since|before|last|min|max)id|id(gt|lt|after|greaterthan)|after|since|before")
+KEYSET = re.compile(r"(after|since|before|last|min|max|from)id|id(gt|lt|after|greaterthan)|after|since|before")
 
 _ANY = re.compile(".*")
-_PAGING = re.compile("pag(e|ing|ination).*|options|params")
+_PAGING = re.compile("pag(e|ing|ination).*|options|params|kwargs")
 _YEARS = range(1900, 2100)
 _LAST_SEGMENT = re.compile(r"((?<=[^/]/)[01]|(?<=/page/)[0-9]{1,6})(?=/?$)")
 
@@ -130,7 +130,8 @@ def _slots(request: Request, parts: Iterable[str] = ("params", "body")) -> Itera
         if isinstance(node, dict):
             for key, value in node.items():
                 yield from within(value, (*slot, key))
-        elif len(slot) in (2, 3):  # deeper, a name such as "from" belongs to a filter
+        # Deeper, a name such as "from" belongs to a filter, unless it is under one such as "pagination".
+        elif len(slot) in (2, 3) or (len(slot) > 3 and _PAGING.fullmatch(plain(slot[-2]))):
             yield slot, node
 
     for part in parts:

@@ -14,10 +14,11 @@ SHOWN = (
     sort_values.tried,
     page.pasted,
     offset.pasted,
+    offset.in_graphql,
     keyset.pasted,
     blanks.untried,
 )
-GUESSED = (page.hinted, offset.hinted, keyset.flagged, page.usual, offset.usual, keyset.usual)
+GUESSED = (page.hinted, offset.hinted, cursor.unsigned, keyset.flagged, page.usual, offset.usual, keyset.usual)
 
 
 def proposals(clues: Clues) -> Iterator[Proposal]:

@@ -17,6 +17,8 @@ from pagewalk.rows.values import text_of
 
 NAMED = re.compile(r"next|after|bookmark|scrollid|.*(cursor|cursormark|marker|token|continuation|pagekey)")
 MAX_PLACES = 6
+# Too common as names to be signs, so only a call can show that they are cursors: Matrix's, and CouchDB's.
+_SENT_BACK_AS = {"end": "from", "lastseq": "since"}
 
 
 def tried(clues: Clues) -> Iterator[Proposal]:
@@ -28,6 +30,17 @@ def tried(clues: Clues) -> Iterator[Proposal]:
                 yield _guarded(clues, sign, found)
                 if found.pages[1:]:  # it was turned down, and would be no sounder under another name
                     return
+
+
+def unsigned(clues: Clues) -> Iterator[Proposal]:
+    for member in clues.signs.members:
+        may_be_a_time = member.name == "end" and str(member.value)[:1].isdecimal()
+        if member.name not in _SENT_BACK_AS or type(member.value) not in (str, int) or may_be_a_time:
+            continue
+        slot = slots.new_slot(clues.request, _SENT_BACK_AS[member.name])
+        for found in clues.followed(*clues.with_cursor(slot, {"cursorPath": member.path})):
+            if found.pages[1:]:
+                yield _guarded(clues, Sign("cursor", member.path, member.value), found)
 
 
 def places(clues: Clues, sign: Sign) -> list[Slot]:
@@ -45,6 +58,9 @@ def places(clues: Clues, sign: Sign) -> list[Slot]:
     if header:
         found[1:1] = [("headers", header.replace("next-", "")), ("headers", header)]
     if found[0][0] == "body":  # some take it in the query all the same
+        is_nested = not header and len(keys_of(sign.path)) > 2  # then it may go back nested, as Intercom's does
+        if is_nested and "pagination" not in clues.request.get("body", ()):
+            found.insert(1, ("body", "pagination", own))
         found.insert(MAX_PLACES - 1, ("params", own))
     return list(dict.fromkeys([*clues.taken_out, *found]))
 

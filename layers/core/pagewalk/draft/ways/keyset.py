@@ -13,7 +13,7 @@ from pagewalk.draft.slots import Slot
 from pagewalk.draft.ways.base import Clues, Proposal
 from pagewalk.expressions.paths import read_each
 
-_USUAL = ("starting_after", "after", "after_id", "since_id", "before", "before_id")
+_USUAL = ("starting_after", "after", "after_id", "since_id", "before", "before_id", "max_id")
 
 
 def pasted(clues: Clues) -> Iterator[Proposal]:

@@ -1,6 +1,7 @@
 """The number of records to pass over, from 0 or 1."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pagewalk.draft import slots
 from pagewalk.draft.names import words
@@ -8,16 +9,35 @@ from pagewalk.draft.probe import Answer
 from pagewalk.draft.slots import Request, Slot
 from pagewalk.draft.ways import numbered, page
 from pagewalk.draft.ways.base import Clues, Proposal
+from pagewalk.draft.ways.relay import QUERY
+from pagewalk.expressions.paths import keys_of
 
 NAMES = ("offset", "skip", "start", "$offset", "$skip", "startIndex", "startAt", "from", "_start", "resultOffset")
 PAST, LAST = "{offset+size}", "{offset+size-1}"  # the end of a range
+COUNTED = "The query's offset now counts from the top of the list. Raise its limit, and paging.size, to save calls."
 
 
 def pasted(clues: Clues) -> Iterator[Proposal]:
     for slot, _ in slots.numbered(clues.request, slots.OFFSET):
         yield from _tried(clues, slot)
     for slot, given in slots.ranges(clues.request):
-        yield from _walked(clues, slot, slots.put(clues.request, slot, f"{given['unit']}{{offset}}-{LAST}"))
+        yield from _walked(clues, None, slots.put(clues.request, slot, f"{given['unit']}{{offset}}-{LAST}"))
+
+
+def in_graphql(clues: Clues) -> Iterator[Proposal]:
+    query = slots.values(clues.request).get(QUERY)
+    if not (clues.is_graphql and query):
+        return
+    from pagewalk.draft import queries
+
+    if not (counted := queries.with_offset(query, keys_of(clues.probe.records)[1:])):
+        return
+    top = slots.put(clues.request, QUERY, counted.replace("{offset}", "0"))
+    if (page := clues.probe.fetch(top, {})).items and page.marks != clues.first.marks:  # a later page was pasted
+        clues.probe.start_over(top)
+        clues = Clues(clues.probe, top, clues.taken_out)
+    found = _walked(clues, None, slots.put(clues.request, QUERY, counted))
+    yield from (replace(each, notes=[COUNTED]) for each in found)
 
 
 def hinted(clues: Clues) -> Iterator[Proposal]:
@@ -63,7 +83,7 @@ def _at(clues: Clues, request: Request, offset: int, size: int) -> Answer:
     return clues.probe.fetch(request, {"mode": "offset", "size": size}, offset=offset, size=size)
 
 
-def _walked(clues: Clues, slot: Slot, request: Request) -> Iterator[Proposal]:
+def _walked(clues: Clues, slot: Slot | None, request: Request) -> Iterator[Proposal]:
     size = clues.length
 
     def at(offset: int) -> Answer:
@@ -74,7 +94,7 @@ def _walked(clues: Clues, slot: Slot, request: Request) -> Iterator[Proposal]:
     if size > 1 and not at(1).items:
         return  # it means something else, such as a filter
     if size > 1 and at(1).marks.isdisjoint(clues.first.marks):
-        yield from page.tried(clues, slot)  # it counts pages, whatever its name
+        yield from page.tried(clues, slot) if slot else ()  # it counts pages, whatever its name
         return
     start = 1 if at(1).marks == clues.first.marks else 0
     paging = {"mode": "offset", "start": start, "size": size}
