@@ -249,3 +249,10 @@ def test_a_start_and_an_end(engine):
     request = {"method": "POST", "url": URL + "?last={offset+size-1}", "body": "{start: {offset}, end: {offset+size}}"}
     expect(engine.run(paged("offset", request=request)), status="complete", records=25)
     assert engine.api.calls[1].query == {"last": "19"}
+
+
+@pytest.mark.parametrize(("ties", "reason", "records"), [(1, "end", 25), (3, "end", 25), (12, "stalled", 10)])
+def test_a_keyset_that_includes_its_cursor_ends_unless_ties_fill_a_page(engine, ties, reason, records):
+    listed = [{"id": n, "at": n // ties} for n in range(25)]
+    engine.api.answer = lambda call: [each for each in listed if each["at"] >= int(call.query.get("from", 0))][:10]
+    expect(engine.run(by_cursor({}, "$", cursorPath="[-1].at", cursorParam="from")), reason=reason, records=records)

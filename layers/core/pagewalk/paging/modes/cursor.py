@@ -5,7 +5,7 @@ from pagewalk.errors import CallFailed, Problem
 from pagewalk.paging.cursors import Cursor, cursor_of, is_nothing
 from pagewalk.paging.modes.base import Chained, not_sent
 from pagewalk.paging.reply import Reply
-from pagewalk.paging.walk import Position
+from pagewalk.paging.walk import END, Ending, PageFacts, Position, Walk
 from pagewalk.problems import kind_of
 from pagewalk.settings.request import Request
 
@@ -23,14 +23,23 @@ class CursorPaging(Chained):
 
     def cursor_in(self, reply: Reply) -> Cursor | None:
         found = reply.read(self.cursor_path)
-        is_of_a_record = "[-1]" in str(self.cursor_path)  # whose values may be anything
-        if is_nothing(found) or (found in END_MARKS and not is_of_a_record):
+        if is_nothing(found) or (found in END_MARKS and not self._reads_last_record):
             return None
         if found is True:
             raise CallFailed("paging.cursorPath leads to true where a cursor belongs. For a flag, set hasMorePath.")
         if self.cursor_param == "*" and not isinstance(found, dict):
             raise CallFailed(f"paging.cursorPath leads to {kind_of(found)}, and a cursorParam of * needs an object.")
         return cursor_of(found)
+
+    def ending(self, walk: Walk, page: PageFacts) -> Ending | None:
+        """An API that includes the cursor's own record ends on a short page with nothing after that."""
+        only_repeats = page.cursor == walk.position.cursor and not (page.new_ids or page.has_more)
+        is_last = self._reads_last_record and only_repeats and page.length < walk.counted.longest
+        return END if is_last else super().ending(walk, page)
+
+    @property
+    def _reads_last_record(self) -> bool:
+        return "[-1]" in str(self.cursor_path)
 
     def problems(self, request: Request) -> Iterator[Problem]:
         if not (request.uses("cursor") or self.cursor_param):
