@@ -203,6 +203,13 @@ def test_the_latest_event_counts_whichever_way_a_log_runs(engine, size, order):
     assert [row["v"] for row in engine.rows().values()] == ["new"]
 
 
+def test_the_first_word_counts_across_the_slices_of_one_long_page(engine):
+    log = [{"id": n % 6000, "at": 10_000 - n} for n in range(7000)]
+    engine.api.answer = lambda call: log
+    expect(engine.run(single(changes={"path": "at", "format": "epoch"})), records=6000)
+    assert engine.rows()["0"]["at"] == 10_000
+
+
 def test_appended_rows_are_gathered_from_every_page_of_a_record(engine):
     engine.api.answer = pages_of([{"id": 1, "at": 9 - n, "lines": numbered(1, n)} for n in range(3)], 1, total=False)
     expand = {"path": "lines", "id": "id", "append": True}

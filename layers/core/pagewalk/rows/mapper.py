@@ -71,10 +71,11 @@ class Mapper:
         The tally is filled as they are read. Raises TooLarge for too many columns, or an idReplace that takes too long.
         """
         size, newest_first = self._shape.slice, self._goes_back_in_time(records.values, scope)
+        met: set[str] = set()  # the keys of this page's earlier slices, where the first word on an id counts
         for start in range(0, len(records.values), size):
             part = records.part(start, start + size).present()
             if newest_first or self._manifest.deleted:
-                yield self._rows_of_feed(part, scope, tally, newest_first)
+                yield self._rows_of_feed(part, scope, tally, newest_first, met)
             else:
                 yield self._rows(part, scope, tally)
         tally.idless = len(records.values) - len(tally.keys)
@@ -87,19 +88,21 @@ class Mapper:
         descends = bool(times) and times == sorted(times, reverse=True) and times[-1] < max(times[0], scope.newest or 0)
         return (descends or self._manifest.is_newest_first) and not self._appends  # which gathers from them all
 
-    def _rows_of_feed(self, records: Records, scope: Scope, tally: Tally, newest_first: bool) -> Iterable[Entry]:
+    def _rows_of_feed(
+        self, records: Records, scope: Scope, tally: Tally, newest_first: bool, met: set[str]
+    ) -> Iterable[Entry]:
         """Only the last word on an id counts, which may be that it is deleted. The others are still counted."""
         keys, deleted = self._keys(records, [], scope), self._manifest.deleted
         places = [(key, at) for at, key in enumerate(keys) if key]
         last_words = dict(reversed(places) if newest_first else places)
-        earlier = set(last_words).intersection(tally.keys) if newest_first else ()  # in this page's other slices
         marked = list(map(deleted.marks, read_each(deleted.path, records.values))) if deleted else [False] * len(keys)
         digests, settled = ids.digests(last_words, has_id=True), scope.known if newest_first or scope.again else ()
         new = sorted(
             at
             for (key, at), digest in zip(last_words.items(), digests, strict=True)
-            if key not in earlier and digest not in settled
+            if key not in met and digest not in settled
         )
+        met.update(last_words if newest_first else ())
         live, known_keys, known_times = [at for at in new if not marked[at]], len(tally.keys), len(tally.times)
         if len(live) == len(keys):
             return self._rows(records, scope, tally)
