@@ -17,7 +17,7 @@ from pagewalk.http.retry import Tries
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import objections, steps
 from pagewalk.paging.cursors import Cursor, cursor_of, only_what_is_read, value_of
-from pagewalk.paging.date_range import Window
+from pagewalk.paging.date_range import SET_A_CAP, Window
 from pagewalk.paging.newest_first import CAUGHT_UP, UNORDERED, is_past_offset
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.seen import Seen, SeenPage
@@ -144,7 +144,7 @@ class PageReader:
         if query.token is not None and not pages:
             return " If the sync token has expired, run with --full."
         if query.window and pages and not self.manifest.paging.result_cap:
-            return " If the API caps a query, set paging.resultCap, and such windows will be halved."
+            return SET_A_CAP
         if query.window and not pages and error.status == 404:
             return " If that is its answer to a window with no records, set paging.endStatus to 404."
         return ""

@@ -1,12 +1,11 @@
 """The request for one page, without its auth."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
 from pagewalk.errors import CallFailed
-from pagewalk.expressions.numbers import read_fraction
 from pagewalk.expressions.placeholders import Values, as_sent
+from pagewalk.formats.json import read_json
 from pagewalk.http.addresses import origin
 from pagewalk.http.redact import Redactor
 from pagewalk.http.requests import build, with_headers
@@ -61,7 +60,7 @@ def _with_body(request: HttpRequest, settings: Request, body: Any, merge: bool) 
     _check_only_reads(body, "next link")
     is_json = settings.body_type == "json" and isinstance(request.body, bytes)
     if merge and isinstance(request.body, bytes):
-        own = json.loads(request.body, parse_float=read_fraction) if is_json else None
+        own = read_json(request.body) if is_json else None
         if not (isinstance(own, dict) and isinstance(body, dict)):
             raise CallFailed("The next link's body is to be merged into the request's, and both must be JSON objects.")
         body = own | body

@@ -122,25 +122,26 @@ def is_left_out(template: Any, values: Values, in_json: bool = False) -> bool:
         inner = template.values() if isinstance(template, dict) else template
         is_list = isinstance(template, list)
         return bool(inner) and all(
-            is_left_out(each, values, in_json) or (is_list and _is_omitted_clause(each, values)) for each in inner
+            is_left_out(each, values, in_json) or (is_list and _is_omitted(each, values)) for each in inner
         )
     match parse(template) if isinstance(template, str) else ():
         case (Placeholder("cursor", path),):
             return values.cursor is None and (in_json or bool(path))  # some APIs start from an empty parameter
         case (Placeholder("offset.token"),):
             return values.sync_token is None
-    return values.omits_since and any(found.name == "offset.timestamp" for found in placeholders_in(template))
+    return _is_omitted(template, values)
 
 
-def _is_omitted_clause(element: Any, values: Values) -> bool:
-    """In a list of filters, the one on the time goes whole: its field and operator are no use without a value."""
-    if isinstance(element, dict):
-        return values.omits_since and any(_is_omitted_clause(member, values) for member in element.values())
-    return (
-        isinstance(element, str)
-        and values.omits_since
-        and "offset.timestamp" in (each.name for each in placeholders_in(element))
-    )
+def _is_omitted(template: Any, values: Values) -> bool:
+    """Whether a text, or an object around it, filters by a time that this call omits.
+
+    In a list such an object goes whole: its field and operator are no use without a value.
+    """
+    if not values.omits_since or isinstance(template, list):
+        return False
+    if isinstance(template, dict):
+        return any(_is_omitted(member, values) for member in template.values())
+    return any(found.name == "offset.timestamp" for found in placeholders_in(template))
 
 
 def fill_json(body: Any, values: Values, in_json: bool = True, name: str = "") -> Any:

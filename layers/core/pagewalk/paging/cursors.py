@@ -1,12 +1,11 @@
 """A cursor is any JSON value. One that is neither text nor a whole number is kept as JSON text, digit for digit."""
 
-import json
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
-from pagewalk.expressions.numbers import read_fraction
 from pagewalk.expressions.paths import Step, steps_of
 from pagewalk.expressions.placeholders import as_sent
+from pagewalk.formats.json import read_json
 
 
 class JsonText(NamedTuple):
@@ -34,7 +33,7 @@ def value_of(cursor: Cursor | None, change: Callable[[str], str] = str) -> Any:
             return list(map(changed, value))
         return change(value) if isinstance(value, str) else value
 
-    return changed(json.loads(cursor.text, parse_float=read_fraction) if isinstance(cursor, JsonText) else cursor)
+    return changed(read_json(cursor.text.encode()) if isinstance(cursor, JsonText) else cursor)
 
 
 def only_what_is_read(value: Any, paths: Collection[str]) -> Any:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+SET_A_CAP = " If the API caps a query, set paging.resultCap, and such windows will be halved."
+
 
 class Window(NamedTuple):
     start: int

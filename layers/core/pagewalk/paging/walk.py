@@ -32,8 +32,6 @@ Reason = Literal[
 ]
 LastReply = Literal["records", "empty", "blank", "repeat", "status"]
 
-_SUMS = ("pages", "fetched", "distinct", "idless", "duplicates", "items", "duplicate_items", "usable", "deleted")
-
 
 class Position(BaseModel, frozen=True):
     """What the next call asks for. In link mode the cursor is the link."""
@@ -122,22 +120,25 @@ class Counted(Part):
 
     def add(self, page: PageFacts) -> None:
         self.fetched += page.length
-        self.distinct += page.distinct
-        self.idless += page.idless
-        self.duplicates += page.duplicates
-        self.items += page.items
-        self.duplicate_items += page.duplicate_items
-        self.usable += page.usable
-        self.deleted += page.deleted
         self.longest = max(self.longest, page.length)
-        self.newest = max((time for time in (self.newest, page.newest) if time is not None), default=None)
-        self.cut_short |= page.cut_short
+        self._add_findings(page)
 
     def add_all(self, other: "Counted") -> None:
-        for name in _SUMS:
-            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.pages += other.pages
+        self.fetched += other.fetched
         self.longest = max(self.longest, other.longest)
+        self._add_findings(other)
+
+    def _add_findings(self, other: "Counted | PageFacts") -> None:
+        self.distinct += other.distinct
+        self.idless += other.idless
+        self.duplicates += other.duplicates
+        self.items += other.items
+        self.duplicate_items += other.duplicate_items
+        self.usable += other.usable
+        self.deleted += other.deleted
         self.newest = max((time for time in (self.newest, other.newest) if time is not None), default=None)
+        self.cut_short |= other.cut_short
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pagewalk.manifest.model import Manifest
-from pagewalk.paging.date_range import DateRange, Window
+from pagewalk.paging.date_range import SET_A_CAP, DateRange, Window
 from pagewalk.paging.walk import Ending, Walk, stalled
 from pagewalk.partitions.change_offset import may_have_missed
 from pagewalk.sources.state import earliest
@@ -207,7 +207,7 @@ class WindowedWalk:
             if self._manifest.changes and not self._paging.trust_end:
                 said += " Every later walk starts here, unless you accept the gap with paging.trustEnd."
         elif ending.reason in ("result_cap", "more_available", "count_mismatch") and not self._paging.result_cap:
-            said += " If the API caps a query, set paging.resultCap, and such windows will be halved."
+            said += SET_A_CAP
         first = walk.evidence.incomplete or Ending(reason=ending.reason, message=f"{self._name(window)}: {said}")
         walk.evidence = walk.evidence.model_copy(update={"incomplete": first})
 

@@ -22,8 +22,6 @@ from pagewalk.sources.lock import SourceLock
 from pagewalk.sources.report import Report
 from pagewalk.sources.state import Head, State
 
-COVERED_AGAIN = "A record may have slipped by, so the next walk asks again for some or all of this one's."
-
 
 def compare(run: ActiveRun) -> AbstractContextManager[Comparison]:
     one_item = not (run.manifest.for_each or run.manifest.file)
@@ -63,10 +61,6 @@ def conclude(run: ActiveRun, verdict: Verdict, emptied: set[str], version: Versi
     owed = sum(each.turns.round == checkpoint.round for each in partitions) < checkpoint.items
     goes_on = for_each.has_rounds(run.manifest) and owed and (checkpoint.stop or verdict.cut_off)
     head.round = checkpoint.round if goes_on else 0
-    if not verdict.all_failed and any(
-        verdict.partitions[item].changes.lags for item in verdict.walks if verdict.endings[item].reason == "end"
-    ):
-        verdict.note = f"{verdict.note} {COVERED_AGAIN}".strip()
     status, ending = verdict.conclusion()
     if run.manifest.windows:
         run.report.progress = share = _progress(run, verdict, partitions)

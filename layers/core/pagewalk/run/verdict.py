@@ -18,6 +18,7 @@ ALL_DELETED = Ending(
     reason="no_usable_records",
     message="Every record is marked as deleted. Check deleted.path and deleted.equals, or set sweep.allowEmpty.",
 )
+COVERED_AGAIN = "A record may have slipped by, so the next walk asks again for some or all of this one's."
 RESUME_HINT = " The next run starts again from the first page: set paging.resume to let it go on from here."
 
 
@@ -43,12 +44,13 @@ class Verdict:
 
     def _all_marked_deleted(self) -> bool:
         """An API with nothing but deletions is less likely than a `deleted` that matches every record."""
-        walks, run = self.walks.values(), self._run
-        is_whole = all(walk.query.full and self.endings[item].reason == "end" for item, walk in self.walks.items())
-        is_whole &= len(walks) == run.checkpoint.items and not (run.forced or self._manifest.sweep.allow_empty)
-        return is_whole and 1 < sum(walk.counted.fetched for walk in walks) == sum(
-            walk.counted.deleted for walk in walks
-        )
+        manifest, run, walks = self._manifest, self._run, self.walks
+        if not manifest.deleted or manifest.sweep.allow_empty or run.forced or len(walks) != run.checkpoint.items:
+            return False
+        if not all(walk.query.full and self.endings[item].reason == "end" for item, walk in walks.items()):
+            return False
+        fetched = sum(walk.counted.fetched for walk in walks.values())
+        return fetched > 1 and fetched == sum(walk.counted.deleted for walk in walks.values())
 
     @property
     def cut_off(self) -> bool:
@@ -87,7 +89,13 @@ class Verdict:
             status = "complete" if ending.reason == "end" else "partial"
         if self.cut_off and manifest.paging.is_paged and not manifest.resumes:
             ending = Ending(reason=ending.reason, message=ending.message + RESUME_HINT)
-        return status, ending.model_copy(update={"message": f"{ending.message} {self.note}".strip()})
+        said = [ending.message, self.note, COVERED_AGAIN if self._offset_lags() else ""]
+        return status, ending.model_copy(update={"message": " ".join(filter(None, said))})
+
+    def _offset_lags(self) -> bool:
+        """Once the partitions have learnt from their walks."""
+        ended = (item for item in self.walks if self.endings[item].reason == "end")
+        return not self.all_failed and any(self.partitions[item].changes.lags for item in ended)
 
     def _of_the_walks(self) -> Ending:
         if not self._manifest.for_each:
