@@ -115,6 +115,12 @@ class TestSyncTokens:
         assert [engine.run(manifest).fetched for _ in range(2)] == [1, 0]
         assert not any(b"PRIVATE" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
 
+    def test_a_token_that_cannot_be_sent_as_parameters_is_named(self, engine):
+        engine.api.answer = lambda call: {"results": numbered(1), "sync": "t"}
+        manifest = paged("cursor", {"cursorParam": "*"}, request={"url": URL}, changes={"tokenPath": "sync"})
+        engine.run(manifest)
+        assert "needs an object" in engine.run(manifest).message
+
     def test_a_walk_that_is_cut_short_keeps_the_token(self, engine):
         feed = Feed(engine, 5)
         engine.run(synced())

@@ -25,6 +25,8 @@ def page_request(manifest: Manifest, values: Values, link: Cursor | None, redact
     assert settings
     cursor, token = value_of(values.cursor, redactor.unseal), value_of(values.sync_token, redactor.unseal)
     if manifest.paging.cursor_param == "*" and cursor is not None:
+        if not isinstance(cursor, dict):  # only a sync token can get here
+            raise CallFailed("A cursorParam of * needs an object at changes.tokenPath. Send it as {offset.token}.")
         _check_only_reads(cursor, "cursor")
     request = build(settings, replace(values, cursor=cursor, sync_token=token), manifest.paging.cursor_param)
     if link is None:
