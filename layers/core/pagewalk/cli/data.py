@@ -10,9 +10,10 @@ import orjson
 
 from pagewalk.cli import files
 from pagewalk.cli.output import safe, say, show_rows
-from pagewalk.cli.target import Target, open_source
+from pagewalk.cli.target import open_source
 from pagewalk.errors import NotFound, Refused
 from pagewalk.service.shown import count
+from pagewalk.targets import Target
 
 FORMATS = ("jsonl", "csv", "parquet")
 TABLE_ROWS = 20

@@ -11,8 +11,9 @@ import click
 
 from pagewalk.cli import reports
 from pagewalk.cli.output import say, show, show_rows
-from pagewalk.cli.target import Target, chosen_stack
+from pagewalk.cli.target import chosen_stack
 from pagewalk.errors import PagewalkError, Refused
+from pagewalk.targets import Target
 
 MANIFEST = """{
   "name": "jobs",
@@ -37,7 +38,7 @@ MANIFEST = """{
 def demo(serve: bool, port: int | None, day: int | None) -> None:
     """Harvest a sample API twice, or serve it for you to try. It uses loopback, and leaves nothing behind."""
     from pagewalk.cli import sample
-    from pagewalk.cli.local import Local
+    from pagewalk.targets.local import Local
 
     if chosen_stack():
         raise Refused("The demo runs on this machine only. Leave out --stack.")

@@ -13,9 +13,10 @@ import click
 from pagewalk.backends import disk
 from pagewalk.cli import files
 from pagewalk.cli.output import safe, say, show, show_json, show_rows
-from pagewalk.cli.target import Json, Target, json_option, open_target
+from pagewalk.cli.target import json_option, open_target
 from pagewalk.errors import Refused
 from pagewalk.service.shown import count
+from pagewalk.targets import Json, Target
 
 PREVIEW_ROWS = 10
 

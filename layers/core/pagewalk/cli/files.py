@@ -9,8 +9,8 @@ import click
 
 from pagewalk.backends import disk
 from pagewalk.cli.output import say
-from pagewalk.cli.target import Json, Target
 from pagewalk.errors import NotFound, Refused
+from pagewalk.targets import Json, Target
 
 MAX_BYTES = 2**20  # of a source, or of its secrets
 

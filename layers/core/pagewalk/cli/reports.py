@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pagewalk.cli.output import cell, say
-from pagewalk.cli.target import Json, Watch
 from pagewalk.service.shown import count
+from pagewalk.targets import Json, Watch
 
 EXIT_CODES = {"complete": 0, "partial": 3, "failed": 1}
 

@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from urllib.parse import parse_qsl
 
-from pagewalk.cli.target import Json
 from pagewalk.errors import PagewalkError
+from pagewalk.targets import Json
 
 TITLES = ("Data engineer", "Product designer", "Support lead", "Security analyst", "Technical writer")
 CITIES = ("Lisbon", "São Paulo", "Nairobi", "Osaka", "Montréal", "Kraków", "Remote")

@@ -10,8 +10,9 @@ from urllib.parse import quote
 import click
 
 from pagewalk.cli.output import say, show
-from pagewalk.cli.target import chosen_stack, home
+from pagewalk.cli.target import chosen_stack
 from pagewalk.errors import Refused
+from pagewalk.targets.home import home
 
 
 @click.command()

@@ -7,8 +7,9 @@ import click
 
 from pagewalk.cli import files, reports
 from pagewalk.cli.output import say, show, show_json, show_table
-from pagewalk.cli.target import Json, json_option, open_source, open_target
+from pagewalk.cli.target import json_option, open_source, open_target
 from pagewalk.service.shown import count
+from pagewalk.targets import Json
 
 
 @click.command()

@@ -5,9 +5,9 @@ from threading import Event
 from time import sleep
 
 from pagewalk.api import remote
-from pagewalk.cli.target import Json, Watch
 from pagewalk.errors import Conflict
 from pagewalk.sources.run_state import RunOptions
+from pagewalk.targets import Json, Watch
 
 
 class Stack:

@@ -8,12 +8,12 @@ from pydantic_core import to_jsonable_python
 
 from pagewalk.backends.local import open_backend
 from pagewalk.budget import meter
-from pagewalk.cli.target import Json, Watch
 from pagewalk.service import provisioning, records, runs, saving
 from pagewalk.sources import registry, state
 from pagewalk.sources.loading import read_source
 from pagewalk.sources.report import Report
 from pagewalk.sources.run_state import RunOptions
+from pagewalk.targets import Json, Watch
 
 
 class Local:
