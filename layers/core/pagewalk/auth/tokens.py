@@ -38,21 +38,41 @@ def before_the_end(now: float, lifetime: float) -> float:
     return now + lifetime - min(EARLY, lifetime / 4)
 
 
+@dataclass(repr=False)
+class Session:
+    """What one source's logins leave to the next source."""
+
+    token: Token | None = None
+    redactor: Redactor | None = None  # the last source's, which knows every token so far
+    refusal: str | None = None  # why a login failed for good
+
+
 class TokenCache:
-    def __init__(self, issue: Callable[[Values], Token], clock: Clock, redactor: Redactor) -> None:
-        self._issue, self._clock, self._redactor = issue, clock, redactor
+    def __init__(self, issue: Callable[[Values], Token], clock: Clock, redactor: Redactor, session: Session) -> None:
+        self._issue, self._clock, self._redactor, self._session = issue, clock, redactor, session
         self._lock = threading.Lock()
         self._revising = threading.Lock()  # a reply need not wait for another thread's login
-        self._token: Token | None = None
+        self._earlier_refusal = session.refusal
+        if session.redactor:
+            redactor.learn_from(session.redactor)
+        session.redactor = redactor
 
     def get(self, values: Values) -> tuple[Token, bool]:
         """The token, and whether it was fetched just now."""
+        session = self._session
         with self._lock:
-            if self._token and self._clock.now() < self._token.renew_at:
-                return self._token, False
-            self._token = self._issue(values)
-            self._redactor.add(TOKEN, self._token.value)
-            return self._token, self._token.new
+            if session.token and self._clock.now() < session.token.renew_at:
+                return session.token, False
+            if self._earlier_refusal:  # a wrong password, tried by each source, would lock the account
+                raise CallFailed(self._earlier_refusal)
+            try:
+                token = self._issue(values)
+            except CallFailed as failure:
+                session.refusal = None if failure.passing else str(failure)
+                raise
+            self._redactor.add(TOKEN, token.value)
+            session.token, session.refusal = token, None
+            return token, token.new
 
     def revise(self, token: Token, change: Callable[[str], str]) -> None:
         """For a token that the API itself replaces, as it may a cookie."""
@@ -62,5 +82,5 @@ class TokenCache:
     def reject(self, token: Token) -> None:
         """Threads that were refused together cause one renewal."""
         with self._lock:
-            if self._token is token:
-                self._token = None
+            if self._session.token is token:
+                self._session.token = None

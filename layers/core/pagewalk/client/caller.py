@@ -8,6 +8,7 @@ from typing import Any
 
 from pagewalk.auth.login import Login
 from pagewalk.auth.rotation import TokenStore
+from pagewalk.auth.sessions import SharedLogins
 from pagewalk.auth.tokens import Token, TokenCache
 from pagewalk.client import bodies, non_answers
 from pagewalk.client.page_request import page_request
@@ -55,6 +56,7 @@ class Caller:
         clock: Clock,
         token_store: TokenStore | None,
         close: Callable[[float], None],
+        logins: SharedLogins | None = None,
     ) -> None:
         """`close` is given a time whenever a reply says that the API has no calls left until then."""
         if manifest.request is None:
@@ -67,7 +69,8 @@ class Caller:
         )
         self._tokens, self._renewal = None, Renewal(manifest)
         if manifest.auth and manifest.auth.has_token:
-            self._tokens = TokenCache(partial(manifest.auth.log_in, self._login), clock, self.redactor)
+            session = (logins or SharedLogins()).session(manifest.auth, manifest.request, secrets)
+            self._tokens = TokenCache(partial(manifest.auth.log_in, self._login), clock, self.redactor, session)
 
     def fetch(self, values: Values, link: Cursor | None, admit: Callable[[], None], tries: Tries) -> Reply:
         """`admit` is called right before each request to the API. Raises CallFailed, Wait, or what `admit` raises."""

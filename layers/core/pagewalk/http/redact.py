@@ -182,16 +182,28 @@ class Redactor:
             known = self._versions.get(name, [])
             if known and known[0][0].value == value:
                 return
-            older = [parts for parts in known if parts[0].value != value]
-            scheme = SCHEME.fullmatch(value)
-            leads = [*self._leads.get(name, ()), *([f"{plain(scheme[1])} "] if scheme else [])]
             inner = (("#bare_" + re.sub(r"\W", "_", key), text) for key, text in (keys or {}).items() if text)
             whole, *others = _parts(value)
             others += ((f"#piece_{number}", text) for number, text in enumerate(pieces, 1))
-            newest = [_Secret(name, part, text, self._versions, leads) for part, text in (whole, *inner, *others)]
-            self._versions[name] = [newest, *older][:VERSIONS_KEPT]
-            every = [secret for versions in self._versions.values() for parts in versions for secret in parts]
-            self._secrets = sorted(every, key=lambda secret: -len(secret.value))  # one may hold another
+            self._keep(name, [whole, *inner, *others])
+
+    def learn_from(self, other: "Redactor") -> None:
+        """Adds what the other has learnt at logins, and none of the user's own secrets."""
+        with self._lock:
+            for name in (TOKEN, REFRESH_TOKEN, BASIC, ASSERTION):
+                for version in reversed(other._versions.get(name, [])):
+                    self._keep(name, [(secret.part, secret.value) for secret in version])
+
+    def _keep(self, name: str, parts: list[tuple[str, str]]) -> None:
+        """As the newest version. The first part is the whole value."""
+        value = parts[0][1]
+        older = [version for version in self._versions.get(name, []) if version[0].value != value]
+        scheme = SCHEME.fullmatch(value)
+        leads = [*self._leads.get(name, ()), *([f"{plain(scheme[1])} "] if scheme else [])]
+        newest = [_Secret(name, part, text, self._versions, leads) for part, text in parts]
+        self._versions[name] = [newest, *older][:VERSIONS_KEPT]
+        every = [secret for versions in self._versions.values() for version in versions for secret in version]
+        self._secrets = sorted(every, key=lambda secret: -len(secret.value))  # one may hold another
 
     def text(self, text: str) -> str:
         """For messages."""

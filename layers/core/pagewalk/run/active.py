@@ -5,6 +5,7 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
+from pagewalk.auth.sessions import SharedLogins
 from pagewalk.dataset import keys, versions
 from pagewalk.dataset.staging import Series, Staging
 from pagewalk.dataset.versions import Version
@@ -22,6 +23,7 @@ class Worker(NamedTuple):
     longest_wait: float = inf  # for a longer one it leaves the run parked
     watch: Callable[[Report], None] = lambda report: None
     stop: Callable[[], bool] = lambda: False
+    logins: SharedLogins | None = None
 
 
 class ActiveRun:

@@ -26,7 +26,8 @@ class Fetcher:
         self._waiter = waiter = Waiter(run, self._while_waiting)
         self._budget = RunBudget(run, waiter)
         secrets = registry.secrets_of(run.backend, run.source)
-        caller = Caller(run.manifest, secrets, waiter, waiter, SecretTokenStore(run.lock), self._budget.meter.close)
+        tokens = SecretTokenStore(run.lock)
+        caller = Caller(run.manifest, secrets, waiter, waiter, tokens, self._budget.meter.close, run.worker.logins)
         self._mask = caller.redactor.text
         self._in_flight = InFlight(self._paging.concurrency, self._budget.admit, waiter)
         self._pause: Wait | None = None

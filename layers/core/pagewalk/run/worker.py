@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from pagewalk.auth.sessions import SharedLogins
 from pagewalk.backends import disk
 from pagewalk.backends.lease import LeaseLost
 from pagewalk.backends.ports import Backend
@@ -86,6 +87,7 @@ def run_now(
     options: RunOptions = RunOptions(),
     watch: Callable[[Report], None] = lambda report: None,
     stop: Callable[[], bool] = lambda: False,
+    logins: SharedLogins | None = None,
 ) -> Report:
     """Runs to the end in this process. A run whose process died is taken over, and counts as this one."""
     registry.check_walkable(registry.get(backend.table, source_id))
@@ -95,7 +97,7 @@ def run_now(
                 _attempt(lock, Worker())
                 do_chores(lock)
             lock.change(lambda state: state.ask_for_run(backend.clock.now(), options))
-            return _attempt(lock, Worker(watch=watch, stop=stop))
+            return _attempt(lock, Worker(watch=watch, stop=stop, logins=logins))
     except LeaseLost:
         raise Conflict("The source was deleted while it was running.") from None
 
