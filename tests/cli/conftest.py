@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from pagewalk.api import remote
 from pagewalk.cli.main import pagewalk
+from pagewalk.console.scheduler import Scheduler
+from tests.support.deployment import Deployment
 
 
 @pytest.fixture(autouse=True)
@@ -55,3 +58,20 @@ def write():
         return name
 
     return save
+
+
+@pytest.fixture
+def stack(serve, tmp_path, monkeypatch):
+    deployment = Deployment(serve, tmp_path / "stack")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", deployment.aws.url)
+    monkeypatch.setattr(remote, "POLL_SECONDS", 0.02)
+    with Scheduler(deployment.backend, lambda message: None):
+        yield deployment
+
+
+@pytest.fixture(params=["local", "stack"])
+def either(request, cli):
+    if request.param == "local":
+        return cli
+    request.getfixturevalue("stack")
+    return lambda *args, **more: cli("--stack", "dev", *args, **more)

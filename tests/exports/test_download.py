@@ -162,3 +162,13 @@ def test_an_export_that_does_not_fit_says_so(world, large, monkeypatch):
     large()
     with pytest.raises(TooLarge, match="Download Parquet"):
         downloaded(world)
+
+
+def test_a_large_exact_csv_is_an_export_of_its_own(world, large):
+    world.harvest([{"id": n, "text": "=1"} for n in range(3)])
+    for exact, text in ((True, "=1"), (False, "'=1")):
+        assert download.prepare(world.backend, world.stored, "csv", exact) is None
+        large()
+        ready = download.prepare(world.backend, world.stored, "csv", exact)
+        assert text in table(world.backend.blobs.fetch(ready.key).read_bytes())[1]
+        assert (ready.marked, ready.filename) == (not exact, "jobs.csv")

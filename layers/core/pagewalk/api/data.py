@@ -26,10 +26,12 @@ Limit = Annotated[int, Query(ge=1, le=10_000, description="At most this many. A 
 Since = Annotated[str | None, Query(max_length=100, description="All changes after this run, not just the last run's.")]
 Format = Annotated[Literal["jsonl", "csv", "parquet"], Query()]
 AsLink = Annotated[bool, Query(description="Answer with a URL, good for 15 minutes, in place of the file.")]
+Exact = Annotated[bool, Query(description="In CSV, put no ' before text that looks like a formula.")]
 
 
 class Link(TypedDict):
     url: str
+    marked: bool  # a cell of the CSV has a ' before it
 
 
 class Ticket(TypedDict):
@@ -51,14 +53,15 @@ def register(app: Resolver, backend: Backend) -> None:
         return records.change_page(backend, registry.get(backend.table, id).id, since, cursor, limit)
 
     @app.get(f"{BASE}/<id>/download", summary="Download the dataset")
-    def download(id: str, format: Format = "jsonl", link: AsLink = False) -> Response[Any]:
+    def download(id: str, format: Format = "jsonl", link: AsLink = False, exact: Exact = False) -> Response[Any]:
         from pagewalk.exports.download import prepare
 
-        ready = prepare(backend, registry.get(backend.table, id), format)
+        ready = prepare(backend, registry.get(backend.table, id), format, exact)
         if ready is None:
             return _pending("The file is being made.")
         if link:
-            return Response(200, "application/json", Link(url=backend.blobs.link(ready.key, ready.filename)))
+            url = backend.blobs.link(ready.key, ready.filename)
+            return Response(200, "application/json", Link(url=url, marked=ready.marked))
         if (data := _small(backend, id, ready.key)) is None:
             return Response(303, body="", headers={"Location": backend.blobs.link(ready.key, ready.filename)})
         disposition = f"attachment; filename*=UTF-8''{quote(ready.filename)}"

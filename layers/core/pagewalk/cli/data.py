@@ -2,8 +2,10 @@
 
 import codecs
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Event
 
 import click
 import orjson
@@ -19,30 +21,57 @@ FORMATS = ("jsonl", "csv", "parquet")
 TABLE_ROWS = 20
 
 
+def output_options(command: Callable[..., None]) -> Callable[..., None]:
+    formats = click.Choice(FORMATS, case_sensitive=False)
+    for option in (
+        click.option("--exact", is_flag=True, help="In CSV, put no ' before text that looks like a formula."),
+        click.option("--output", "-o", type=Path, metavar="FILE", help="Write to this file."),
+        click.option("--format", type=formats, help="Default: by FILE's ending, or jsonl."),
+    ):
+        command = option(command)
+    return command
+
+
 @click.command()
 @click.argument("name")
-@click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), help="Default: by FILE's ending, or jsonl.")
-@click.option("--output", "-o", type=Path, metavar="FILE", help="Write to this file.")
-def records(name: str, format: str | None, output: Path | None) -> None:
+@output_options
+def records(name: str, format: str | None, output: Path | None, exact: bool) -> None:
     """Print a dataset: JSON Lines when piped, a table on a terminal."""
     target, source_id = open_source(name)
+    if not (format := choose_format(format, output)):
+        show_first(target, source_id, TABLE_ROWS)
+        return
+    with noting_marks() as on_mark:
+        chunks = target.download(source_id, format, exact, on_mark)
+        if chunks is None:
+            # No lines is a fair answer in JSON Lines and CSV, but it is not Parquet, nor worth an earlier export.
+            if format == "parquet" or (output and output.is_file()):
+                raise NotFound(f"{name} has published nothing yet.")
+            say(f"{name} has published nothing yet.")
+        write(chunks or (), output)
+
+
+def choose_format(format: str | None, output: Path | None) -> str | None:
+    """None for a table on the terminal."""
     if sys.stdout.isatty() and not output:
-        if format is None:
-            show_first(target, source_id, TABLE_ROWS)
-            return
         if format == "parquet":
             raise Refused("Parquet is not text. Add --output FILE.")
+        return format
     ending = output.suffix[1:].lower() if output else ""
     if not format and ending not in (*FORMATS, ""):  # jobs.json is more likely a manifest than a place for JSON Lines
         raise Refused(f"Expected {output} to end in .jsonl, .csv or .parquet. For another ending, add --format.")
-    format = format or ending or "jsonl"
-    chunks = target.download(source_id, format)
-    if chunks is None:
-        # No lines is a fair answer in JSON Lines and CSV, but it is not Parquet, nor worth an earlier export.
-        if format == "parquet" or (output and output.is_file()):
-            raise NotFound(f"{name} has published nothing yet.")
-        say(f"{name} has published nothing yet.")
-        chunks = iter(())
+    return format or ending or "jsonl"
+
+
+@contextmanager
+def noting_marks() -> Iterator[Callable[[], object]]:
+    marked = Event()
+    yield marked.set
+    if marked.is_set():
+        say("Note: cells that a spreadsheet would run as formulas have a ' before them. For a program, add --exact.")
+
+
+def write(chunks: Iterable[bytes], output: Path | None) -> None:
     if output:
         files.write(output, chunks)
     else:

@@ -10,7 +10,7 @@ import click
 
 from pagewalk.backends import disk
 from pagewalk.backends.machine import collect_garbage_rarely
-from pagewalk.cli import data, demo, drafting, running, serve, sources
+from pagewalk.cli import data, demo, drafting, query, running, serve, sources
 from pagewalk.cli.output import say
 from pagewalk.cli.target import stack_option
 from pagewalk.errors import NotFound, Refused
@@ -63,7 +63,7 @@ def pagewalk() -> None:
 
 pagewalk.add_command(demo.demo)
 for command in (
-    *(serve.serve, drafting.init, drafting.preview, data.records, data.changes),
+    *(serve.serve, drafting.init, drafting.preview, data.records, data.changes, query.sql),
     *(running.run, running.upload, running.cancel, running.resync, running.runs, running.budget),
     *(sources.check, sources.import_file, sources.export, sources.list_sources, sources.delete),
 ):

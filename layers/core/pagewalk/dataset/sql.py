@@ -21,6 +21,7 @@ BASE_MEMORY = 400 * MB
 MAX_MEMORY = 2000 * MB  # of a function's standard memory; Python needs the rest
 VECTOR = 2048  # the rows that DuckDB holds at once, however wide they are
 NO_MEMORY = "The dataset does not fit in the memory at hand. Keep fewer fields or split it."
+NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 TYPES = {
     "STRING": "VARCHAR",
@@ -38,7 +39,6 @@ TYPES = {
 
 @contextmanager
 def connect(folder: Path, memory: int | None = None) -> Iterator["DuckDBPyConnection"]:
-    """A full disk is raised as an OSError, as from any other write."""
     import duckdb
 
     most = for_memory(MAX_MEMORY)
@@ -47,24 +47,33 @@ def connect(folder: Path, memory: int | None = None) -> Iterator["DuckDBPyConnec
             "memory_limit": f"{min(memory or most, most)}B",
             "threads": 2,  # each needs memory of its own
             "temp_directory": spill,
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
+            **NO_EXTENSIONS,
             # Each join here has its narrow side on the right, which DuckDB cannot tell from a JSON file's name.
             "disabled_optimizers": "join_order,build_side_probe_side",
         }
         try:
-            with duckdb.connect(config=config) as db:
+            with naming_full_disk(), duckdb.connect(config=config) as db:
                 db.execute("SET enable_progress_bar = false")
                 yield db
         except duckdb.OutOfMemoryException as error:
-            if "max_temp_directory_size" in str(error):  # which is the free space, less a tenth
-                raise OSError(ENOSPC, os.strerror(ENOSPC)) from error
             raise TooLarge(NO_MEMORY) from error
-        except duckdb.Error as error:
-            for number in (ENOSPC, EDQUOT):
-                if os.strerror(number) in str(error):
-                    raise OSError(number, os.strerror(number)) from error
-            raise
+
+
+@contextmanager
+def naming_full_disk() -> Iterator[None]:
+    """A full disk is raised as an OSError, as from any other write."""
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        # That size is the free space, less a tenth.
+        if isinstance(error, duckdb.OutOfMemoryException) and "max_temp_directory_size" in str(error):
+            raise OSError(ENOSPC, os.strerror(ENOSPC)) from error
+        for number in (ENOSPC, EDQUOT):
+            if os.strerror(number) in str(error):
+                raise OSError(number, os.strerror(number)) from error
+        raise
 
 
 def name(identifier: str) -> str:

@@ -22,15 +22,20 @@ class Download(NamedTuple):
     key: str
     filename: str
     content_type: str
+    marked: bool  # a cell of the CSV has a quote before it
 
 
-def prepare(backend: Backend, stored: SavedSource, format: str) -> Download | None:
+def prepare(backend: Backend, stored: SavedSource, format: str, exact: bool = False) -> Download | None:
     """None while the file is being made: ask again."""
     export.check_format(format)
     version = versions.get(backend.table, stored.id, state.load(backend.table, stored.id).head.version)
-    key = store.as_one_file(version) if format == "parquet" else _exported(backend, stored.id, version, format)
+    kind = files.EXACT_CSV if exact and format == "csv" else format
+    key = store.as_one_file(version) if format == "parquet" else _exported(backend, stored.id, version, kind)
+    if key is None:
+        return None
+    marked = kind == "csv" and any(backend.blobs.list(files.marked_key(key)))
     name = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in stored.source.name)
-    return Download(key, f"{name}.{format}", export.FORMATS[format]) if key else None
+    return Download(key, f"{name}.{format}", export.FORMATS[format], marked)
 
 
 def _exported(backend: Backend, source_id: str, version: Version, format: str) -> str | None:
@@ -48,7 +53,7 @@ def _exported(backend: Backend, source_id: str, version: Version, format: str) -
     if finished := [key for key in ages if key.endswith(f".{format}") and younger(key, JUST_NOW)]:
         return max(finished)
     if younger(files.failed_key(source_id, format), JUST_NOW):
-        raise TooLarge(f"The dataset as {format} does not fit in the deliver function's storage. Download Parquet.")
+        raise TooLarge("The dataset in this format does not fit in the deliver function's storage. Download Parquet.")
     if not younger(asked := files.asked_key(source_id, format), ANSWERED_WITHIN):
         files.mark(backend, asked)
         backend.signals.nudge([Nudge(source=source_id, export=format)])

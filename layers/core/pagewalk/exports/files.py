@@ -1,6 +1,10 @@
-"""Exports that wait in the blob store to be downloaded. An empty file says that one was asked for, or failed."""
+"""Exports that wait in the blob store to be downloaded.
+
+An empty file says that one was asked for, failed, or has marked cells. `format` may be EXACT_CSV here.
+"""
 
 from contextlib import suppress
+from functools import cache
 
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset import export, keys, versions
@@ -9,9 +13,15 @@ from pagewalk.dataset.versions import Version
 from pagewalk.errors import NotFound, TooLarge
 from pagewalk.sources import registry, state
 
+EXACT_CSV = "csv-exact"
+
 
 def ready_key(source_id: str, number: int, format: str) -> str:
     return f"{keys.exports(source_id)}{versions.key(number)}.{format}"
+
+
+def marked_key(ready: str) -> str:
+    return f"{ready}.marked"
 
 
 def asked_key(source_id: str, format: str) -> str:
@@ -23,8 +33,10 @@ def failed_key(source_id: str, format: str) -> str:
 
 
 def store(backend: Backend, source_id: str, version: Version, format: str) -> str:
+    key, exact = ready_key(source_id, version.number, format), format == EXACT_CSV
     with backend.workers.enter() as worker, scratch(backend, worker) as folder:
-        return folder.store(ready_key(source_id, version.number, format), export.stream(backend, version, format))
+        note_once = cache(lambda: folder.store(marked_key(key), []))  # so it is there before the export is
+        return folder.store(key, export.stream(backend, version, "csv" if exact else format, exact, note_once))
 
 
 def mark(backend: Backend, key: str) -> None:

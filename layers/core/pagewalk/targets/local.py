@@ -1,6 +1,6 @@
 """The local folder, with no server in between. Each command imports only what it needs, to start fast."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from threading import Event
 
@@ -83,12 +83,24 @@ class Local:
     def page(self, source_id: str, limit: int) -> Json:
         return dict(records.record_page(self._backend, source_id, None, limit))
 
-    def download(self, source_id: str, format: str) -> Iterator[bytes] | None:
-        """None if nothing is published."""
+    def download(
+        self, source_id: str, format: str, exact: bool = False, on_mark: Callable[[], object] | None = None
+    ) -> Iterator[bytes] | None:
+        """None if nothing is published. `on_mark` is called if a cell of a CSV gets a quote before it."""
         from pagewalk.dataset import export
 
         version = records.latest(self._backend, source_id)
-        return export.stream(self._backend, version, format) if version else None
+        return export.stream(self._backend, version, format, exact, on_mark) if version else None
+
+    def names(self) -> list[str]:
+        return [item.key for item in self._backend.table.list(registry.NAMES)]
+
+    def select(self, source_id: str, folder: Path) -> str | None:
+        """SQL that reads the dataset, for as long as the folder is kept. None if nothing is published."""
+        from pagewalk.dataset import tables
+
+        version = records.latest(self._backend, source_id)
+        return tables.of_version(self._backend, version) if version else None
 
     def changes(self, source_id: str, since: str | None) -> Iterator[Json]:
         return records.changes(self._backend, source_id, since)

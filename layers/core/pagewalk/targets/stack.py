@@ -1,8 +1,10 @@
 """A deployed stack, through its REST API."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from threading import Event
 from time import sleep
+from uuid import uuid4
 
 from pagewalk.api import remote
 from pagewalk.errors import Conflict
@@ -67,10 +69,33 @@ class Stack:
     def page(self, source_id: str, limit: int) -> Json:
         return dict(self._api.call("GET", f"/{source_id}/records", limit=limit))
 
-    def download(self, source_id: str, format: str) -> Iterator[bytes] | None:
+    def download(
+        self, source_id: str, format: str, exact: bool = False, on_mark: Callable[[], object] | None = None
+    ) -> Iterator[bytes] | None:
         if not self.page(source_id, 1)["version"]:
             return None
-        return remote.fetch(self._api.wait_for(f"/{source_id}/download", format=format, link="true")["url"])
+        link = self._api.wait_for(f"/{source_id}/download", format=format, exact=str(int(exact)), link="true")
+        if on_mark and link.get("marked"):
+            on_mark()
+        return remote.fetch(link["url"])
+
+    def names(self) -> list[str]:
+        return [source["name"] for source in self.sources()]
+
+    def select(self, source_id: str, folder: Path) -> str | None:
+        from pagewalk.dataset import tables
+        from pagewalk.rows.columns import Column
+
+        while (page := self.page(source_id, 1))["version"]:
+            link = self._api.wait_for(f"/{source_id}/download", format="parquet", link="true")
+            if self.page(source_id, 1)["columns"] != page["columns"]:
+                continue  # a run has published meanwhile, so the file may have either set of columns
+            file = folder / f"{uuid4().hex}.parquet"
+            with file.open("wb") as out:
+                out.writelines(remote.fetch(link["url"]))
+            columns = [Column(name=each["name"], stored="", type=each["type"]) for each in page["columns"]]
+            return tables.of_download(file, columns)
+        return None
 
     def changes(self, source_id: str, since: str | None) -> Iterator[Json]:
         cursor = None

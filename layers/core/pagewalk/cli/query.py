@@ -1,0 +1,46 @@
+"""The command that runs SQL over the datasets."""
+
+import sys
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from pagewalk.cli import data
+from pagewalk.cli.output import say, show_rows
+from pagewalk.cli.target import open_target
+from pagewalk.errors import Refused
+from pagewalk.service.shown import count
+
+
+@click.command()
+@click.argument("text", metavar="QUERY")
+@data.output_options
+def sql(text: str, format: str | None, output: Path | None, exact: bool) -> None:
+    """Query the datasets with DuckDB's SQL.
+
+    Each dataset is a table with its source's name. A QUERY of - is read from standard input.
+    """
+    from pagewalk.exports import results
+    from pagewalk.targets.query import bind, explained
+
+    format = data.choose_format(format, output)
+    db, result = bind(open_target(), _read_input() if text == "-" else text)
+    with explained():
+        if format:
+            with data.noting_marks() as on_mark:
+                data.write(results.stream(db, result, format, exact, on_mark), output)
+            return
+        rows = list(islice(results.texts(db, result), data.TABLE_ROWS + 1))
+    show_rows(results.names(result), rows[: data.TABLE_ROWS])
+    if len(rows) > data.TABLE_ROWS:
+        say(f"The first {data.TABLE_ROWS} rows. For all of them, add --format or --output.")
+    else:
+        say(f"{count(len(rows), 'row')}.")
+
+
+def _read_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Refused("The query on standard input is not UTF-8.") from None
