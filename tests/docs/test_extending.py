@@ -161,7 +161,7 @@ def test_a_new_destination_is_under_the_guards(command, serve):
 def test_a_key_that_a_new_mode_requires_is_not_required_of_the_others(command, extended):
     refusal = command("check", "s.json", request={"url": "https://a.example"}, paging={"mode": "curser"}).stderr
     assert "paging.mode" in refusal and "idsPath" not in refusal
-    program = [sys.executable, "-m", "pagewalk.manifest.schema"]
+    program = [sys.executable, "-m", "pagewalk.sources.schema"]
     printed = subprocess.run(program, env={**os.environ, "PYTHONPATH": str(extended)}, capture_output=True).stdout
     paging = json.loads(printed)["$defs"]["Paging"]
     assert "idsPath" in paging["properties"] and "required" not in paging

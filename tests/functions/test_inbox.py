@@ -48,6 +48,17 @@ def rows(stack, source_id):
     return list(read.rows(stack.backend, versions.get(table, source_id, state.load(table, source_id).head.version)))
 
 
+def test_a_project_is_imported_and_the_functions_environment_is_not_read(stack, monkeypatch):
+    monkeypatch.setenv("SHOP", "https://shop.example")
+    monkeypatch.setenv("PAGEWALK_SECRET_TOKEN", "hush")
+    defaults = {"auth": {"type": "bearer", "token": "{secret:token}"}, "schedule": {"every": "PT1H"}}
+    project = {"baseUrl": "{env:SHOP}", "defaults": defaults, "sources": [{"name": "a"}]}
+    assert [each["path"] for each in drop(stack, "provisioning/shop.json", project)["problems"]] == ["baseUrl"]
+    (imported,) = drop(stack, "provisioning/shop.json", project | {"baseUrl": "https://shop.example"})["sources"]
+    assert (imported["outcome"], imported["missingSecrets"]) == ("created", ["token"])
+    assert (stack.drain("harvest"), stack.reports("a")) == (0, [])
+
+
 def test_every_version_of_a_provisioning_file_is_imported_in_order_and_none_stays(stack):
     key = "provisioning/sources.json"
     put(stack, key, [entry("a", description="old"), entry("b")])
@@ -119,7 +130,7 @@ def test_a_refused_data_file_stays_and_the_result_says_why(stack, key, content, 
 def test_a_file_past_the_limit_is_refused_unread(stack, monkeypatch, key):
     stack.add("people", FILE_SOURCE)
     monkeypatch.setattr(inbox, "MAX_FILE", 2**20)
-    monkeypatch.setattr(inbox.provisioning, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(inbox.loading, "MAX_FILE", 2**20)
     monkeypatch.delattr(S3Inbox, "read")
     assert "limit of 1 MB" in drop(stack, key, b" " * (2**20 + 1))["message"]
 

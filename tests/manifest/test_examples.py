@@ -14,18 +14,17 @@ from pagewalk.importers.data_fair import Config
 from pagewalk.manifest import loading
 from pagewalk.manifest.checks import warnings
 from pagewalk.manifest.digest import digest
-from pagewalk.manifest.schema import manifest_schema
 from pagewalk.settings.schedule import describe, next_time
 from pagewalk.sources.loading import read_sources
 from pagewalk.sources.routes import secret_routes
+from pagewalk.sources.schema import file_schema
 from pagewalk.sources.source import Source
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {path.name: json.loads(path.read_text()) for path in sorted((ROOT / "examples").glob("*.json"))}
 SCHEMA = json.loads((ROOT / "manifest.schema.json").read_text())
-MANIFEST_KEYS = sorted(
-    {key for model in (SCHEMA, *SCHEMA["$defs"].values()) for key in model["properties"]} - {"$schema"}
-)
+MODELS = [model for name, model in SCHEMA["$defs"].items() if not name.startswith(("Source", "Part", "Project"))]
+MANIFEST_KEYS = sorted({key for model in MODELS for key in model["properties"]} - {"$schema"})
 URL = "https://a.example"
 
 
@@ -42,7 +41,7 @@ def test_an_example_loads_cleanly_and_fits_the_schema(name):
 
 def test_the_shipped_schema_is_current():
     Draft202012Validator.check_schema(SCHEMA)
-    assert manifest_schema() == SCHEMA, "run: python -m pagewalk.manifest.schema > manifest.schema.json"
+    assert file_schema() == SCHEMA, "run: python -m pagewalk.sources.schema > manifest.schema.json"
 
 
 def test_every_key_is_in_the_manual():

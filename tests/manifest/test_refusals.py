@@ -174,7 +174,8 @@ def test_a_secret_that_is_not_set_is_named_with_its_place():
         check_secrets(source, {"appkey"})
     assert str(refusal.value).splitlines() == [
         "request.headers.X: the secret appKey is not set; did you mean appkey?",
-        "auth.token: the secret t is not set; add it to the source's secrets (on the command line, --secrets)",
+        "auth.token: the secret t is not set; add it to the source's secrets "
+        "(on the command line, --secrets or PAGEWALK_SECRET_T)",
     ]
 
 

@@ -251,9 +251,7 @@ def test_import_takes_parents_in_any_order_can_reverse_a_link_and_can_be_repeate
     assert names(backend) == ["a", "b", "other"]
 
 
-@pytest.mark.parametrize(
-    "bad", [keyed(name="bad"), after("bad", "nobody"), after("bad", "bad"), {"name": "bad", "jsonApiManifest": {}}]
-)
+@pytest.mark.parametrize("bad", [after("bad", "nobody"), after("bad", "bad"), {"name": "bad", "jsonApiManifest": {}}])
 def test_one_bad_entry_is_named_and_nothing_is_saved(backend, bad):
     with pytest.raises(Refused, match="bad"):
         import_(backend, [keyed(name="good", jsonApiSecrets={"k": "1"}), bad])

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from pagewalk.errors import Problem, Refused
 from pagewalk.expressions.json5 import parse
 from pagewalk.sources.loading import read_source
+from pagewalk.sources.project import is_whole_source
 from pagewalk.sources.source import UnsavedSource
 
 MAX_BYTES = 2**20
@@ -64,10 +65,13 @@ def source(event: APIGatewayProxyEvent) -> Sent:
     if isinstance(given := value.get("jsonApiSecrets"), dict):
         forget = {name for name, secret in given.items() if secret is None}
         value["jsonApiSecrets"] = {name: secret for name, secret in given.items() if name not in forget}
-    # In a bare manifest, `id` is a path.
-    is_source = "jsonApiManifest" in value or "catalogUrl" in value
-    source_id = value.get("id") if is_source else None
+    source_id = value.get("id") if is_whole_source(value) else None  # in a bare manifest, `id` is a path
     return Sent(read_source(value), source_id if isinstance(source_id, str) else None, forget)
+
+
+def file_or_body(event: APIGatewayProxyEvent) -> bytes:
+    content_type, body = event.headers.get("content-type", ""), raw(event)
+    return file(content_type, body).data if is_multipart(content_type) else body
 
 
 def is_multipart(content_type: str) -> bool:

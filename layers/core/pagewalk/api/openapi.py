@@ -13,6 +13,7 @@ from pagewalk.api.resolver import Resolver
 from pagewalk.dataset.export import FORMATS
 from pagewalk.draft import Drafted
 from pagewalk.preview.result import Preview
+from pagewalk.sources.project import Project
 from pagewalk.sources.report import Report
 from pagewalk.sources.source import Source
 
@@ -54,12 +55,14 @@ def document(app: Resolver) -> Json:
 
     source, one = as_json(list[SourceBody])["application/json"]["schema"]["items"], f"{BASE}/{{id}}"
     sent = {"application/json": {"schema": source}}
+    provisioning = as_json(list[SourceBody] | Project) | MULTIPART
     for method, path, content in (
         ("post", BASE, sent),
         ("put", one, sent),
         ("post", f"{BASE}/check", sent),
         ("post", f"{BASE}/preview", sent),
-        ("post", f"{BASE}/import", as_json(list[SourceBody]) | MULTIPART),
+        ("post", f"{BASE}/import", provisioning),
+        ("post", f"{BASE}/import/dryRun", provisioning),
         ("post", f"{BASE}/draft", as_json(bodies.DraftRequest)),
         ("post", f"{BASE}/parse", as_json(bodies.Text)),
         ("post", f"{one}/files", MULTIPART),

@@ -58,7 +58,9 @@ def register(app: Resolver, backend: Backend) -> None:
 
     @app.post(f"{BASE}/import", summary="Create or update the sources of a provisioning file")
     def import_sources() -> list[Imported]:
-        content_type = app.current_event.headers.get("content-type", "")
-        body = bodies.raw(app.current_event)
-        data = bodies.file(content_type, body).data if bodies.is_multipart(content_type) else body
-        return provisioning.import_file(backend, data)
+        return provisioning.import_file(backend, bodies.file_or_body(app.current_event))
+
+    # Not a parameter, which a stack of an earlier release would pass over, and import the file.
+    @app.post(f"{BASE}/import/dryRun", summary="Say what importing a provisioning file would change")
+    def try_import() -> list[Imported]:
+        return provisioning.import_file(backend, bodies.file_or_body(app.current_event), dry_run=True)

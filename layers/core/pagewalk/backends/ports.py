@@ -156,3 +156,5 @@ class Backend:
     glue_database: str | None = None
     has_queue: bool = False  # a nudge reaches another worker, so long work can be left to it
     preview_seconds: int = 120  # for a preview or a draft, which someone waits for
+    # By source's name: secrets that serve one command, and are not to be stored.
+    unstored_secrets: dict[str, dict[str, str]] = field(default_factory=dict, repr=False, compare=False)

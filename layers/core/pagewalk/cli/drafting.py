@@ -16,7 +16,7 @@ from pagewalk.cli.output import safe, say, show, show_json, show_rows
 from pagewalk.cli.target import json_option, open_target
 from pagewalk.errors import Refused
 from pagewalk.service.shown import count
-from pagewalk.targets import Json, Target
+from pagewalk.targets import Json, Target, reading
 
 PREVIEW_ROWS = 10
 
@@ -37,7 +37,7 @@ def init(url: str, name: str | None, output: Path | None, read_only: bool) -> No
 
     if output:
         _refuse_if_taken(output)
-    text = sys.stdin.buffer.read(files.MAX_BYTES).decode("utf-8-sig", "replace") if url == "-" else url
+    text = sys.stdin.buffer.read(reading.MAX_BYTES).decode("utf-8-sig", "replace") if url == "-" else url
     text = with_certificates(text, _read_pem)
     target = open_target()
     drafted = target.draft(text, read_only)
@@ -70,7 +70,7 @@ def _read_pem(name: str) -> str:
     if "\0" in name:
         raise Refused("A certificate's file name has a null character in it. Check the command's quotes.")
     path = Path.home() / name[2:] if name.startswith("~/") else Path(name)  # the quotes kept it from the shell
-    return files.read(path, files.MAX_BYTES).decode("ascii", "ignore")
+    return reading.read(path, reading.MAX_BYTES).decode("ascii", "ignore")
 
 
 def _confirm(url: str) -> bool:
@@ -123,14 +123,19 @@ def _create(path: Path, value: Json, mode: int) -> None:
 @click.command()
 @click.argument("file_or_name", metavar="FILE|NAME")
 @files.secrets_option
+@click.option("--only", metavar="NAME", help="The source to try, if FILE holds several.")
 @json_option
-def preview(file_or_name: str, secrets: Path | None, as_json: bool) -> None:
+def preview(file_or_name: str, secrets: Path | None, only: str | None, as_json: bool) -> None:
     """Fetch two pages, and show what a run would make of them.
 
     Saves and publishes nothing; the calls count against the budget. Exits with 1 if it finds an error.
     """
+    from pagewalk.targets import choosing
+    from pagewalk.targets.secrets import Giving
+
     target = open_target()
-    result = target.preview(files.source_for(target, file_or_name, secrets))
+    giving = Giving(target, reading.read_secrets(secrets), say)
+    result = target.preview(choosing.one(giving, choosing.named(file_or_name), [only] if only else []))
     if as_json:
         show_json(result)
     else:

@@ -1,23 +1,39 @@
 """A run in words, while it goes on and when it is over."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from pagewalk.cli.output import cell, say
-from pagewalk.service.shown import count
+from pagewalk.service.shown import count, some
 from pagewalk.targets import Json, Watch
 
-EXIT_CODES = {"complete": 0, "partial": 3, "failed": 1}
+EXIT_CODES = {"failed": 1, "partial": 3, "complete": 0}  # the worst first
+
+
+def exit_code(reports: Sequence[Json], require_delivery: bool = False) -> int:
+    statuses = {report["status"] for report in reports}
+    if require_delivery and any(each["error"] for report in reports for each in report["destinations"]):
+        statuses.add("failed")
+    return next((code for status, code in EXIT_CODES.items() if status in statuses), 0)
+
+
+def tally(reports: Sequence[Json]) -> str:
+    """The last line for several runs."""
+    names = {status: [each["source"] for each in reports if each["status"] == status] for status in EXIT_CODES}
+    names["not delivered"] = [each["source"] for each in reports if any(one["error"] for one in each["destinations"])]
+    parts = [f"{len(names.pop('complete')):,} of {count(len(reports), 'source')} complete"]
+    return "; ".join(parts + [f"{status}: {some(found, 10)}" for status, found in names.items() if found]) + "."
 
 
 def summary(report: Json) -> str:
     changes = ", ".join(f"{report[kind]:,} {kind}" for kind in ("added", "updated", "unchanged", "removed"))
     lines = [f"Warning: {warning}" for warning in report["warnings"]]
-    lines.append(
-        f"Fetched {count(report['fetched'], 'record')} in {count(report['calls'], 'call')}: {changes}. "
-        f"The dataset has {count(report['records'], 'record')}."
-    )
+    if report["run"]:  # a source of a project may have been skipped
+        lines.append(
+            f"Fetched {count(report['fetched'], 'record')} in {count(report['calls'], 'call')}: {changes}. "
+            f"The dataset has {count(report['records'], 'record')}."
+        )
     lines.extend(map(destination, report["destinations"]))
     return "\n".join([*lines, f"{report['source']}: {verdict(report)}. {report['message']}"])
 
@@ -54,11 +70,11 @@ def progress() -> Iterator[Watch]:
         task = bar.add_task("Starting", total=None)
 
         def watch(report: Json) -> None:
-            going = f"{count(report['fetched'], 'record')}, {count(report['calls'], 'call')}"
+            going = f"{report['source']}: {count(report['fetched'], 'record')}, {count(report['calls'], 'call')}"
             text = cell(f"{going}. {report['message']}" if report["message"] else going)
             if (share := report.get("progress")) is None:
                 bar.update(task, description=text, completed=report["fetched"], total=report["total"] or None)
             else:
-                bar.update(task, description=f"{int(share * 100)}% of the range, {text}", completed=share, total=1)
+                bar.update(task, description=f"{int(share * 100)}% of the range of {text}", completed=share, total=1)
 
         yield watch

@@ -13,12 +13,15 @@ import click
 
 from pagewalk.cli import files, reports
 from pagewalk.cli.output import say, show, show_json, show_table
-from pagewalk.cli.target import json_option, open_source, open_target
+from pagewalk.cli.target import chosen_stack, json_option, open_source, open_target
+from pagewalk.errors import Refused
+from pagewalk.targets import Target, reading
 
 
 @click.command()
 @click.argument("file_or_name", metavar="FILE|NAME")
 @files.secrets_option
+@click.option("--only", metavar="NAME", multiple=True, help="Save and run only this source of FILE. Repeatable.")
 @click.option("--force", is_flag=True, help="Carry out held removals, and publish even if a field is no longer found.")
 @click.option(
     "--force-held", metavar="RUN", help="Remove only the rows that this run, which must be the last, left held."
@@ -26,30 +29,61 @@ from pagewalk.cli.target import json_option, open_source, open_target
 @click.option(
     "--full", is_flag=True, help="Make a full walk of every item, whatever `changes` or `onlyChanged` would skip."
 )
+@click.option("--require-delivery", is_flag=True, help="Exit with 1 if a destination failed or rejected a row.")
 @json_option
 def run(
-    file_or_name: str, secrets: Path | None, force: bool, force_held: str | None, full: bool, as_json: bool
+    file_or_name: str,
+    secrets: Path | None,
+    only: tuple[str, ...],
+    force: bool,
+    force_held: str | None,
+    full: bool,
+    require_delivery: bool,
+    as_json: bool,
 ) -> None:
-    """Save the source in FILE, and run it.
+    """Save the sources in FILE, and run them.
 
-    FILE is a manifest, a source or a data-fair config. Ctrl-C cancels the run and publishes what was fetched.
-    Exits with 0 if complete, 3 if partial, 1 if failed or already running, 2 if refused.
+    FILE is a manifest, a source, a project or a data-fair config. Ctrl-C cancels the run and publishes what was
+    fetched. Exits with 0 if complete, 3 if partial, 1 if failed or already running, 2 if refused.
     """
-    from pagewalk.sources.loading import read_source
     from pagewalk.sources.run_state import RunOptions
+    from pagewalk.targets import choosing, running
+    from pagewalk.targets.secrets import Giving
 
+    if require_delivery and chosen_stack():
+        raise Refused("A stack delivers after the run has ended. Leave out --require-delivery, and watch its alarms.")
+    what, options = choosing.named(file_or_name), RunOptions(force, force_held, full)
+    several = not isinstance(what, str) and what.has_several
+    if several and force_held and len(only) != 1:
+        raise Refused("--force-held names a run of one source. Pick that one with --only NAME.")
     target = open_target()
-    source = files.source_for(target, file_or_name, secrets)
-    source_id = target.save(source) if files.is_file(file_or_name) or secrets else source["id"]
-    if files.is_file(file_or_name) and read_source(source).source.manifest.file:
-        say(f"Saved {source['name']}. Feed it with: {shlex.join(['pagewalk', 'upload', source['name']])} FILE")
-        return
+    saved = running.save(Giving(target, reading.read_secrets(secrets), say), what, only)
+    if not isinstance(what, str):
+        for name in (each.source.name for each in saved if each.source.manifest.file):
+            say(f"Saved {name}. Feed it with: {shlex.join(['pagewalk', 'upload', name])} FILE")
+        saved = [each for each in saved if not each.source.manifest.file]
+    ended = []
     with _interruption() as stop, reports.progress() as watch:
-        report = target.run(source_id, RunOptions(force, force_held, full), watch, stop)
-    say(reports.summary(report))
-    if as_json:
-        show_json(report)
-    sys.exit(reports.EXIT_CODES[report["status"]])
+        if several:
+            for report in running.run_in_turn(target, saved, options, watch, stop):
+                say(reports.summary(report) + "\n")
+                ended.append(report)
+        elif saved:
+            ended.append(target.run(saved[0].id, options, watch, stop))
+    if ended:
+        say(reports.tally(ended) if several else reports.summary(ended[0]))
+    if as_json and (several or ended):
+        show_json(ended if several else ended[0])
+    sys.exit(reports.exit_code(ended, require_delivery))
+
+
+def _open_with_secrets(name: str) -> tuple[Target, str]:
+    """For a command that delivers, which may take a destination's secret from the environment."""
+    from pagewalk.targets import running
+    from pagewalk.targets.secrets import Giving
+
+    target, _ = open_source(name)
+    return target, running.save(Giving(target, {}, say), name)[0].id
 
 
 @contextmanager
@@ -81,13 +115,13 @@ def upload(name: str, file: Path, as_json: bool) -> None:
     """
     from pagewalk.run.upload import MAX_FILE
 
-    target, source_id = open_source(name)
-    report = target.upload(source_id, file.name, files.read(file, MAX_FILE))
+    target, source_id = _open_with_secrets(name)
+    report = target.upload(source_id, file.name, reading.read(file, MAX_FILE))
     if as_json:
         show_json(report)
     else:
         show(reports.summary(report))
-    sys.exit(reports.EXIT_CODES[report["status"]])
+    sys.exit(reports.exit_code([report]))
 
 
 @click.command()
@@ -107,7 +141,7 @@ def cancel(name: str, as_json: bool) -> None:
 @json_option
 def resync(name: str, as_json: bool) -> None:
     """Send the whole dataset to the destinations again."""
-    target, source_id = open_source(name)
+    target, source_id = _open_with_secrets(name)
     destinations = target.resync(source_id)
     say("\n".join(map(reports.destination, destinations)))
     if as_json:

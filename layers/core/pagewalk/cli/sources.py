@@ -9,52 +9,68 @@ from pagewalk.cli import files, reports
 from pagewalk.cli.output import say, show, show_json, show_table
 from pagewalk.cli.target import json_option, open_source, open_target
 from pagewalk.service.shown import count
-from pagewalk.targets import Json
+from pagewalk.targets import Json, reading
 
 
 @click.command()
 @click.argument("file", type=Path)
 @files.secrets_option
 def check(file: Path, secrets: Path | None) -> None:
-    """Validate a manifest, a source or a provisioning file, with no call.
+    """Validate a manifest, a source, a project or a provisioning file, with no call.
 
     Exits with 2 if it is refused. Missing secrets are only listed, unless --secrets is given.
     """
     from pagewalk.manifest.checks import warnings
-    from pagewalk.service import parents, provisioning
-    from pagewalk.sources.loading import check_secrets, read_source, read_sources
+    from pagewalk.sources.loading import check_secrets
+    from pagewalk.targets import choosing
+    from pagewalk.targets.secrets import from_environment, from_file
 
-    value = files.read_json(file, provisioning.MAX_BYTES)
-    entries = read_sources(value) if isinstance(value, list) else [read_source(value, file.stem)]
-    by_name = {unsaved.source.name: unsaved.source for unsaved in entries}
-    parents.parents_first(list(by_name), by_name.get)
-    given = files.read_secrets(secrets)
-    for unsaved in entries:
-        source, known = unsaved.source, {*unsaved.secrets, *given}
+    entries = choosing.in_file(file).entries(say)
+    sources = [entry.source for entry in entries]
+    given, environment = from_file(sources, reading.read_secrets(secrets)), from_environment(sources)
+    for source, entry in zip(sources, entries, strict=True):
+        needed = source.needed_secrets()
+        known = {*entry.secrets, *given.to(source, needed)}
+        known.update(environment.to(source, needed - known))
         if secrets and not source.secrets_arn:
-            check_secrets(source, known)
-        for warning in (*unsaved.notes, *warnings(source.manifest)):
+            check_secrets(source, {*known, *given.unused()})
+        for warning in warnings(source.manifest):
             say(f"Warning: {source.name}: {warning}")
-        missing = "" if source.secrets_arn else ", ".join(sorted(source.needed_secrets() - known))
+        missing = "" if source.secrets_arn else ", ".join(sorted(needed - known))
         show(f"{source.name} is valid." + (f" It needs these secrets: {missing}." if missing else ""))
 
 
 @click.command("import")
 @click.argument("file", type=Path)
+@files.secrets_option
+@click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @json_option
-def import_file(file: Path, as_json: bool) -> None:
-    """Create or update the sources of a provisioning file.
+def import_file(file: Path, secrets: Path | None, dry_run: bool, as_json: bool) -> None:
+    """Create or update the sources of a project or a provisioning file.
 
-    Sources are matched by name. One bad entry refuses the whole file, with exit code 2.
+    Sources are matched by name. One bad entry refuses the whole file, with exit code 2. A source that lacks a secret
+    is saved, and makes no call until it is given.
     """
-    from pagewalk.service.provisioning import MAX_BYTES
+    from pagewalk.targets import choosing
+    from pagewalk.targets.secrets import Giving
 
-    data = files.read(file, MAX_BYTES)
-    imported = open_target().import_file(data)
+    entries, target = choosing.in_file(file).entries(say), open_target()
+    entries = Giving(target, reading.read_secrets(secrets), say).to(entries)
+    imported = target.import_sources([choosing.as_sent(entry) for entry in entries], dry_run)
     if as_json:
         show_json(imported)
     else:
-        show("\n".join(f"{each['name']}: {each['outcome']}" for each in imported) or "The file holds no sources.")
+        show("\n".join(_outcome(each, dry_run) for each in imported) or "The file holds no sources.")
+    if any((target.unstored_secrets or {}).values()):
+        say("Note: a PAGEWALK_SECRET_ variable is never stored here. It serves `run`; a schedule needs --secrets.")
+
+
+def _outcome(imported: Json, dry_run: bool) -> str:
+    would = "would be " if dry_run and imported["outcome"] != "unchanged" else ""
+    changed = ", ".join(path.removeprefix("jsonApiManifest.") for path in imported["changed"])
+    missing = ", ".join(imported["missingSecrets"])
+    line = f"{imported['name']}: {would}{imported['outcome']}"
+    return line + (f" ({changed})" if changed else "") + (f"; waits for the secrets: {missing}" if missing else "")
 
 
 @click.command()
@@ -90,11 +106,12 @@ def _row(source: Json) -> list[str]:
         return [source["name"], "", "cannot be read", "", ""]
     latest = status["run"] or status["lastRun"]
     behind = sum(each["status"] != "current" for each in status["destinations"])
+    waits = status["missingSecrets"] and f"needs the secrets: {', '.join(status['missingSecrets'])}"
     return [
         source["name"],
         f"{status['records']:,}",
         f"{latest['started']} {reports.verdict(latest)}" if latest else "never",
-        (status["nextRun"] or "") if source["enabled"] else "paused",
+        (waits or status["nextRun"] or "") if source["enabled"] else "paused",
         f"{count(behind, 'destination')} behind" if behind else "current" if status["destinations"] else "",
     ]
 

@@ -3,7 +3,7 @@
 import click
 
 from pagewalk.errors import NotFound
-from pagewalk.targets import Target
+from pagewalk.targets import Target, open_place
 from pagewalk.targets.home import home
 
 
@@ -27,13 +27,7 @@ def chosen_stack() -> str | None:
 
 
 def open_target() -> Target:
-    if stack := chosen_stack():
-        from pagewalk.targets.stack import Stack
-
-        return Stack(stack)
-    from pagewalk.targets.local import Local
-
-    return Local(home())
+    return open_place(chosen_stack() or home())
 
 
 def open_source(name: str) -> tuple[Target, str]:

@@ -1,8 +1,7 @@
-"""The manifest's JSON Schema, for editors: `python -m pagewalk.manifest.schema > manifest.schema.json`."""
+"""The manifest's JSON Schema, for editors. `sources/schema.py` adds projects to it."""
 
 import ast
 import inspect
-import json
 import re
 from itertools import pairwise
 from typing import Any
@@ -17,7 +16,7 @@ from pagewalk.settings.base import Model
 Schema = dict[str, Any]
 
 
-class _ForEditors(GenerateJsonSchema):
+class ForEditors(GenerateJsonSchema):
     """Adds what every model shares: descriptions, null for a key left out, keywords in any case, and a remark."""
 
     def model_schema(self, schema: ModelSchema) -> Schema:
@@ -25,20 +24,20 @@ class _ForEditors(GenerateJsonSchema):
         model.pop("description", None)
         for key, generated in model["properties"].items():
             forms = _forms(generated, key in model.get("required", ()))
-            model["properties"][key] = {"description": described.get(key), **forms}
+            model["properties"][key] = {"description": described[key], **forms} if key in described else forms
         model["properties"]["description"] = {"type": "string", "description": "A remark for the reader."}
         return model
 
 
 def manifest_schema() -> Schema:
-    root = Manifest.model_json_schema(schema_generator=_ForEditors)
+    root = Manifest.model_json_schema(schema_generator=ForEditors)
     root["properties"]["$schema"] = {"type": "string", "description": "Where an editor finds this schema."}
     root["properties"]["auth"]["anyOf"].append({"properties": {"type": _any_case({"const": "none"})}, "type": "object"})
     root["properties"]["auth"]["required"] = ["type"]
     modes = (f"{mode.model_fields['mode'].default}: {mode.__doc__}" for mode in MODES)
     root["$defs"]["Paging"]["properties"]["mode"]["description"] = " ".join(modes)
     root["anyOf"] = [{"required": ["request"]}, {"required": ["file"]}]
-    return {"$schema": _ForEditors.schema_dialect, **root, "title": "Pagewalk manifest"}
+    return {"$schema": ForEditors.schema_dialect, **root, "title": "Pagewalk manifest"}
 
 
 def _descriptions(model: type[Model]) -> dict[str, str]:
@@ -57,6 +56,8 @@ def _forms(generated: Schema, required: bool) -> Schema:
     default = generated.pop("default", None)
     generated.pop("title", None)
     forms = [_any_case(form) for form in generated.get("anyOf", [generated]) if form != {"type": "null"}]
+    if any(form.get("type") in ("integer", "number", "boolean") for form in forms):
+        forms.append({"type": "string", "pattern": r"\{env:"})
     forms += [] if required else [{"type": "null"}]
     schema = forms[0] if len(forms) == 1 else {"anyOf": forms}
     return schema if default in (None, []) else {**schema, "default": default}
@@ -69,7 +70,3 @@ def _any_case(form: Schema) -> Schema:
         return form
     pattern = re.sub("[A-Za-z]", lambda letter: f"[{letter[0].upper()}{letter[0].lower()}]", "|".join(words))
     return {"anyOf": [{"enum": words}, {"type": "string", "pattern": f"^({pattern})$"}]}
-
-
-if __name__ == "__main__":
-    print(json.dumps(manifest_schema(), indent=2))

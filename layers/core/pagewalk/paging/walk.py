@@ -26,6 +26,7 @@ Reason = Literal[
     "no_usable_records",
     "field_lost",
     "no_parent",
+    "parent_failed",
     "error",
     "crashed",
     "too_large",

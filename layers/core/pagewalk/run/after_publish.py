@@ -63,7 +63,7 @@ def _wake_followers(backend: Backend, name: str) -> None:
 
     for follower in registry.followers(backend.table, name):
         schedule = follower.source.schedule
-        if follower.source.enabled and isinstance(schedule, After) and schedule.after == name:
+        if follower.runs_by_itself and isinstance(schedule, After) and schedule.after == name:
             with suppress(NotFound, Unreadable):
                 nudge(backend, states.change(backend, follower.id, wake))
 

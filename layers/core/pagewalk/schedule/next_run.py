@@ -5,7 +5,6 @@ from pagewalk.budget import meter
 from pagewalk.settings.schedule import Every, next_time, read_schedule
 from pagewalk.sources import registry
 from pagewalk.sources.registry import SavedSource
-from pagewalk.sources.source import Source
 from pagewalk.sources.state import PutOff, State, earliest
 
 FIRST_RETRY = 30
@@ -13,13 +12,13 @@ MAX_RETRIES = 8
 LOOK_AGAIN = 600
 
 
-def reschedule(backend: Backend, state: State, source: Source) -> None:
-    """For a source that is new, or whose schedule or `enabled` has changed."""
+def reschedule(backend: Backend, state: State, stored: SavedSource) -> None:
+    """For a source that is new, or whose schedule or `runs_by_itself` has changed."""
     now = backend.clock.now()
     state.failures = 0
-    state.next_run = _next(backend, source, now)
+    state.next_run = _next(backend, stored, now)
     # Only a schedule that the user wrote may spend calls the moment that it is saved.
-    if state.next_run is not None and isinstance(source.schedule, Every) and not state.runs:
+    if state.next_run is not None and isinstance(stored.source.schedule, Every) and not state.runs:
         state.next_run = now
 
 
@@ -32,13 +31,13 @@ def begin_or_put_off(backend: Backend, state: State, now: float) -> None:
 
 def after_run(backend: Backend, state: State, stored: SavedSource, started: float, retry: bool) -> None:
     """Times that went by during the run are skipped. `retry` brings the next run forward, with backoff."""
-    now, source = backend.clock.now(), stored.source
-    regular = _next(backend, source, started)
+    now = backend.clock.now()
+    regular = _next(backend, stored, started)
     if regular is not None and regular <= now:
-        regular = _next(backend, source, now)
+        regular = _next(backend, stored, now)
     state.failures = state.failures + 1 if retry else 0
     sooner = now + FIRST_RETRY * 2 ** (state.failures - 1) if 0 < state.failures <= MAX_RETRIES else None
-    state.next_run = earliest(state.next_run, regular, sooner) if source.enabled else None
+    state.next_run = earliest(state.next_run, regular, sooner) if stored.runs_by_itself else None
     state.put_off = None if state.next_run is None else _put_off(backend, stored)
 
 
@@ -47,7 +46,7 @@ def _put_off(backend: Backend, stored: SavedSource) -> PutOff | None:
     return PutOff(until=until, look_again=min(until, backend.clock.now() + LOOK_AGAIN)) if until else None
 
 
-def _next(backend: Backend, source: Source, after: float) -> float | None:
-    if not source.enabled or source.manifest.request is None:
+def _next(backend: Backend, stored: SavedSource, after: float) -> float | None:
+    if not stored.runs_by_itself or stored.source.manifest.request is None:
         return None
-    return next_time(source.schedule or read_schedule(backend.default_schedule), after)
+    return next_time(stored.source.schedule or read_schedule(backend.default_schedule), after)

@@ -17,7 +17,7 @@ from pagewalk.errors import Conflict, PagewalkError, Refused
 from pagewalk.expressions.dates import iso
 from pagewalk.run.upload import MAX_FILE, upload
 from pagewalk.service import provisioning
-from pagewalk.sources import registry
+from pagewalk.sources import loading, registry
 
 PROVISIONING = "provisioning/"
 FILES = "files/"
@@ -66,7 +66,7 @@ def _take_provisioning(backend: Backend, tray: InboxReader, key: str, deadline: 
     """Each version is imported in turn, and none stays, since it may carry secrets."""
 
     def load(version: str, size: int) -> Outcome:
-        _check_size(size, provisioning.MAX_BYTES)
+        _check_size(size, loading.MAX_FILE)
         return {"sources": provisioning.import_file(backend, tray.read(key, version))}
 
     outcome = None

@@ -1,5 +1,9 @@
 """Provisioning files: many sources at once, matched by name."""
 
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
@@ -9,38 +13,59 @@ from pagewalk.backends.ports import Backend
 from pagewalk.errors import Problem, Refused
 from pagewalk.expressions.json5 import parse
 from pagewalk.manifest import checks
+from pagewalk.problems import path_of, refuse, under
 from pagewalk.service import parents, saving, secrets
+from pagewalk.service.shown import some
 from pagewalk.settings.named_values import in_url
 from pagewalk.sources import registry
-from pagewalk.sources.loading import read_sources
+from pagewalk.sources.loading import MAX_FILE, read_sources
+from pagewalk.sources.registry import SavedSource
 from pagewalk.sources.source import Source, UnsavedSource
 
-MAX_BYTES = 32 * 2**20
+MAX_CHANGED = 20
 
 
 class Imported(TypedDict):
     name: str
-    id: str
+    id: str | None  # None for a source that a dry run would create
     outcome: saving.Outcome
+    changed: list[str]  # of an updated source: the paths of the keys, and never their values
+    missingSecrets: list[str]
 
 
-def import_file(backend: Backend, data: bytes) -> list[Imported]:
+def import_file(backend: Backend, data: bytes, dry_run: bool = False) -> list[Imported]:
+    return import_sources(backend, parse(data, "The provisioning file", MAX_FILE), dry_run)
+
+
+def import_sources(backend: Backend, value: Any, dry_run: bool = False) -> list[Imported]:
     """Checks every entry before it saves any. Saving one that is already so changes nothing, so it can be repeated."""
-    given = {unsaved.source.name: unsaved for unsaved in read_sources(parse(data, "The provisioning file", MAX_BYTES))}
-    find = parents.finder(backend.table, {name: unsaved.source for name, unsaved in given.items()})
-    if problems := [
-        found for at, unsaved in enumerate(given.values()) for found in _problems(backend, at, unsaved, find)
-    ]:
-        raise Refused(problems)
-    order = parents.parents_first(list(given), find)
-    saved = {name: saving.put(backend, given[name]) for name in order if name in given}
-    return [Imported(name=name, id=saved[name].stored.id, outcome=saved[name].outcome) for name in given]
+    entries = read_sources(value)
+    find = parents.finder(backend.table, {unsaved.source.name: unsaved.source for unsaved in entries})
+    given: dict[str, UnsavedSource] = {}
+    imported: dict[str, Imported] = {}
+    problems: list[Problem] = []
+    for at, entry in enumerate(entries):
+        name = entry.source.name
+        stored = registry.find(backend.table, name)
+        given[name] = _as_imported(entry, stored)
+        try:
+            imported[name] = _foreseen(stored, secrets.merge(backend, given[name], stored))
+            parents.check_after(entry.source, find)
+        except Refused as refusal:
+            whose = f" (in the source {name!r})"
+            problems += under(f"[{at}]", (Problem(path, text + whose) for path, text in refusal.problems))
+    refuse(problems)
+    for name in parents.parents_first(list(given), find):
+        if name in given and not dry_run:
+            saved = saving.put(backend, given[name])
+            imported[name].update({"id": saved.stored.id, "outcome": saved.outcome})
+    return list(imported.values())
 
 
 def export(backend: Backend) -> list[dict[str, Any]]:
     """Every source by name, with no ids and no secrets, and its manifest as an object."""
     found = sorted((stored.source for stored in registry.every(backend.table)), key=lambda source: source.name)
-    return [source.model_dump(mode="json") | {"jsonApiManifest": source.manifest_object} for source in found]
+    return [_as_exported(source) for source in found]
 
 
 def export_warning(exported: list[dict[str, Any]], most: int | None = None) -> str | None:
@@ -48,9 +73,8 @@ def export_warning(exported: list[dict[str, Any]], most: int | None = None) -> s
     names = [repr(entry["name"]) for entry in exported if _holds_a_credential(entry)]
     if not names:
         return None
-    others = f" and {len(names) - most} more" if most and len(names) > most else ""
     return (
-        f"This export holds what looks like a credential, written out in {', '.join(names[:most])}{others}. "
+        f"This export holds what looks like a credential, written out in {some(names, most or len(names))}. "
         "Write each as {secret:NAME} before you share the file: `pagewalk check` shows where they are."
     )
 
@@ -66,14 +90,31 @@ def _holds_a_credential(entry: dict[str, Any]) -> bool:
     return any(checks.written_credentials(manifest)) or any(in_destinations)
 
 
-def _problems(backend: Backend, index: int, unsaved: UnsavedSource, find: parents.Find) -> list[Problem]:
-    name = unsaved.source.name
-    try:
-        secrets.merge(backend, unsaved, registry.find(backend.table, name))
-        parents.check_after(unsaved.source, find)
-    except Refused as refusal:
-        return [
-            Problem(f"[{index}].{path}".rstrip("."), f"{text} (in the source {name!r})")
-            for path, text in refusal.problems
-        ]
-    return []
+def _as_imported(entry: UnsavedSource, stored: SavedSource | None) -> UnsavedSource:
+    """A file that is deployed again must not start a source that someone has paused."""
+    source = entry.source
+    if stored and "enabled" not in source.model_fields_set:
+        source = source.model_copy(update={"enabled": stored.source.enabled})
+    return replace(entry, source=source, may_lack_secrets=True)
+
+
+def _foreseen(stored: SavedSource | None, merged: secrets.Merged) -> Imported:
+    result = Imported(name=merged.source.name, id=None, outcome="created", changed=[], missingSecrets=merged.missing)
+    if stored:
+        old = _as_exported(stored.source) | {"jsonApiSecrets": merged.before}
+        new = _as_exported(merged.source) | {"jsonApiSecrets": merged.own}
+        result["id"], result["changed"] = stored.id, list(islice(_differences(old, new), MAX_CHANGED))
+        result["outcome"] = "unchanged" if saving.changes_nothing(stored, merged) else "updated"
+    return result
+
+
+def _differences(old: Any, new: Any, keys: tuple[str, ...] = ()) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in new | old:
+            yield from _differences(old.get(key), new.get(key), (*keys, key))
+    elif json.dumps(old) != json.dumps(new):
+        yield path_of(keys)
+
+
+def _as_exported(source: Source) -> dict[str, Any]:
+    return source.model_dump(mode="json") | {"jsonApiManifest": source.manifest_object}

@@ -14,7 +14,7 @@ from pagewalk.sources.state import State
 
 def request(backend: Backend, source_id: str, options: RunOptions = RunOptions()) -> str:
     """The id of the new run, or of the one under way."""
-    check_walkable(registry.get(backend.table, source_id))
+    check_walkable(backend, registry.get(backend.table, source_id))
 
     def ask(state: State) -> None:
         if options.full and state.run and not state.run.full:

@@ -57,6 +57,11 @@ def check(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None, 
     _placed(backend.table, stored.id if stored else "", stored.source if stored else None, unsaved.source)
 
 
+def changes_nothing(stored: SavedSource, merged: secrets.Merged) -> bool:
+    """Compares text, since the order of a manifest's keys can matter, and 1 is not true."""
+    return stored.source.model_dump_json() == merged.source.model_dump_json() and merged.own == merged.before
+
+
 def delete(backend: Backend, source_id: str) -> None:
     def allow(stored: SavedSource) -> list[Write]:
         guard = parents.guard(backend.table)
@@ -81,7 +86,7 @@ def _save(
         for attempt in range(state.MAX_ATTEMPTS):
             before = current()
             merged = secrets.merge(backend, unsaved, before, forget)
-            if before and _same(before.source, merged.source) and merged.own == merged.before:
+            if before and changes_nothing(before, merged):
                 return Saved(before, "unchanged")
             name = merged.source.name
             meter = before.meter if before else registry.meter_of(backend.table, name)
@@ -116,13 +121,8 @@ def _save(
 
 
 def _revised(stored: SavedSource, merged: secrets.Merged) -> SavedSource:
-    changes = {"source": merged.source, "secret_names": sorted(merged.own), "secret_routes": merged.routes}
-    return stored.model_copy(update=changes)
-
-
-def _same(one: Source, other: Source) -> bool:
-    """As text, since the order of a manifest's keys can matter, and 1 is not true."""
-    return one.model_dump_json() == other.model_dump_json()
+    names = {"secret_names": sorted(merged.own), "missing_secrets": merged.missing}
+    return stored.model_copy(update={"source": merged.source, "secret_routes": merged.routes, **names})
 
 
 def _placed(table: Table, source_id: str, old: Source | None, source: Source) -> list[Write]:
@@ -149,8 +149,8 @@ def _state(backend: Backend, before: SavedSource | None, after: SavedSource) -> 
     new = after.source
     old = before.source if before else new
     now = state.load(backend.table, after.id) if before else State(id=after.id, name=new.name)
-    if before is None or _timing(old) != _timing(new):
-        next_run.reschedule(backend, now, new)
+    if before is None or _timing(before) != _timing(after):
+        next_run.reschedule(backend, now, after)
     if old.name != new.name:
         now.name = new.name
         now.chores_at = backend.clock.now()  # moves the stable Parquet key
@@ -162,8 +162,8 @@ def _state(backend: Backend, before: SavedSource | None, after: SavedSource) -> 
     return now
 
 
-def _timing(source: Source) -> tuple[object, ...]:
-    return source.schedule, source.enabled, source.manifest.request is None
+def _timing(stored: SavedSource) -> tuple[object, ...]:
+    return stored.source.schedule, stored.runs_by_itself, stored.source.manifest.request is None
 
 
 def _drop_unowned_secret(backend: Backend, source_id: str) -> None:

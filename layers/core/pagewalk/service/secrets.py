@@ -22,6 +22,10 @@ class Merged:
     external: dict[str, str]  # what secretsArn holds
     routes: dict[str, list[str]]  # where each may go from now on
 
+    @property
+    def missing(self) -> list[str]:
+        return sorted(self.source.needed_secrets() - {*self.own, *self.external})
+
 
 def merge(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None, forget: Collection[str] = ()) -> Merged:
     """Raises Refused if a secret is missing, or if one that is not given again would go somewhere new."""
@@ -38,7 +42,8 @@ def merge(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None, 
         kept = {name: value for name, value in kept.items() if name not in external}
         inherited = set(kept)
     own = read_secrets(kept | unsaved.secrets)  # together they may be past the limit
-    check_secrets(source, {*own, *external})
+    if source.secrets_arn or not unsaved.may_lack_secrets:  # nothing would tell us when the user's own secret has them
+        check_secrets(source, {*own, *external, *backend.unstored_secrets.get(source.name, ())})
 
     used = secret_routes(source)
     moved = {name: used.get(name, set()).difference(allowed.get(name, ())) for name in sorted(inherited)}
@@ -53,7 +58,7 @@ def merge(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None, 
 def usable(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None) -> dict[str, str]:
     """The values that an unsaved source may be tried with."""
     merged = merge(backend, unsaved, stored)
-    return merged.external | merged.own
+    return backend.unstored_secrets.get(unsaved.source.name, {}) | merged.external | merged.own
 
 
 def _moved(name: str, routes: set[str], own: bool) -> Problem:

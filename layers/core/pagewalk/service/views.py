@@ -43,6 +43,7 @@ class Status(TypedDict):
     nextRun: str | None
     budget: Budget
     destinations: list[Json]
+    missingSecrets: list[str]  # it makes no call until they are given
     error: str | None  # why the rest is blank: the source's state cannot be read
 
 
@@ -97,6 +98,7 @@ def _view(backend: Backend, stored: SavedSource, current: State, error: str | No
         nextRun=None if (start := current.next_start()) is None else iso(start),
         budget=NO_BUDGET if error else budget(backend, stored),  # a newer release's manifest may not be readable
         destinations=current.destinations(),
+        missingSecrets=stored.missing_secrets,
         error=error,
     )
     names = sorted({*stored.secret_names, *(source.needed_secrets() if source.secrets_arn and not error else ())})

@@ -50,6 +50,11 @@ def is_credential(name: str, value: Any, place: Place) -> bool:
     return bool(_CREDENTIAL.fullmatch("".join(words)))
 
 
+def is_confidential(name: str, value: Any, place: Place) -> bool:
+    """An application's id goes with its key, but gives nothing away alone."""
+    return is_credential(name, value, place) and not _APPLICATION.fullmatch("".join(_words(name)))
+
+
 def _is_secret_key(before: str, value: str, place: Place) -> bool:
     """Unless the name says otherwise, a key may just as well name a thing. Then the value decides."""
     if _ACCESS.fullmatch(before):

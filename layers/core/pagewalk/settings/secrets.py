@@ -41,7 +41,7 @@ Password = Annotated[
 ]
 
 
-def read_secrets(value: Any) -> dict[str, str]:
+def read_secrets(value: Any, limit: int = MAX_SECRETS) -> dict[str, str]:
     """Reads an object of names and values, or text that holds one. An empty value is one that was left out."""
     if isinstance(value, str):
         value = parse_member(value) if value.strip() else None
@@ -56,5 +56,5 @@ def read_secrets(value: Any) -> dict[str, str]:
             if type(secret) not in (str, int)
         ]
     )
-    check_plain(given, "set of secrets", MAX_SECRETS)
+    check_plain(given, "set of secrets", limit)
     return {name: as_text(secret) for name, secret in given.items()}

@@ -1,11 +1,12 @@
 """From what a user wrote to checked sources. Each function gives its result, or raises Refused with every problem.
 
 A problem's path starts at the value that was given: `request.url` in a manifest, `jsonApiManifest.request.url` in a
-source, `[2].jsonApiManifest.request.url` in a provisioning file.
+source, `[2].jsonApiManifest.request.url` in a provisioning file, `sources[2].request.url` in a project.
 """
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -20,16 +21,23 @@ from pagewalk.manifest.loading import MAX_MANIFEST, read_manifest
 from pagewalk.problems import MAX_PROBLEMS, kind_of, nearest, problems_in, quoted, refuse, slip_for, under
 from pagewalk.settings.base import read_as
 from pagewalk.settings.secrets import read_secrets
+from pagewalk.sources import variables
+from pagewalk.sources.project import Project, is_project
 from pagewalk.sources.source import Source, UnsavedSource
+
+MAX_FILE = 32 * 2**20
 
 _SOURCE_KEYS = ("jsonApiManifest", "catalogUrl", "jsonApiSecrets", "turSNSites")
 
 
 def read_source(value: Any, default_name: str | None = None) -> UnsavedSource:
     """Reads a manifest, a source object or a data-fair config. `default_name` names a config."""
+    if is_project(value):
+        raise Refused("Expected a manifest or a source, found a project, which is for import.")
     if not isinstance(value, dict):
         advice = "; a list of sources is for import" if isinstance(value, list) else ""
         raise Refused(f"Expected a manifest or a source, which is an object, found {kind_of(value)}{advice}.")
+    refuse(list(islice(variables.unfilled(value), MAX_PROBLEMS)))
     if "apiURL" in value:
         return _read_config(value, default_name)
     if any(slip_for(key, _SOURCE_KEYS) for key in islice(value, MAX_PROBLEMS)):
@@ -40,24 +48,48 @@ def read_source(value: Any, default_name: str | None = None) -> UnsavedSource:
     return UnsavedSource(Source(name=manifest.name, description=manifest.description[:10_000], json_api_manifest=value))
 
 
-def read_sources(value: Any) -> list[UnsavedSource]:
-    """Reads a provisioning file: a list of sources, or one alone."""
-    if not isinstance(value, list):
-        return [read_source(value)]
+def holds_several(value: Any) -> bool:
+    """Is it a provisioning file, in either form?"""
+    return isinstance(value, list) or is_project(value)
+
+
+def read_sources(value: Any, default_name: str | None = None) -> list[UnsavedSource]:
+    """Reads a provisioning file: a project, a list of sources, or one alone."""
+    if isinstance(value, list):
+        return _read_entries(value, lambda entry: entry, lambda at, path: f"[{at}].{path}".removesuffix("."))
+    if not is_project(value):
+        return [read_source(value, default_name)]
+    refuse(list(islice(variables.unfilled(value), MAX_PROBLEMS)))
+    try:
+        project = read_as(Project, value)
+    except ValidationError as error:
+        raise Refused(problems_in(error)) from None
+    found = _read_entries(project.sources, project.source_object, project.path_in_file)
+    return [*(replace(first, notes=project.notes()) for first in found[:1]), *found[1:]]
+
+
+def secret_advice(name: str) -> str:
+    return f"on the command line, --secrets or {variables.for_secret(name).upper()}"
+
+
+def _read_entries(
+    entries: list[Any], whole: Callable[[Any], Any], path_in_file: Callable[[int, str], str]
+) -> list[UnsavedSource]:
     by_name: dict[str, UnsavedSource] = {}
-    problems: list[Problem] = []
-    for at, entry in enumerate(value):
+    problems: dict[Problem, str] = {}  # with whose it is; one in a project's defaults is told once
+    for at, entry in enumerate(entries):
         try:
-            unsaved = read_source(entry)
+            unsaved = read_source(whole(entry))
             if by_name.setdefault(unsaved.source.name, unsaved) is not unsaved:
                 raise Refused([Problem("name", "expected each name once in the file, found this one again")])
         except Refused as refusal:
             name = entry.get("name") if isinstance(entry, dict) else None
             whose = f" (in the source {quoted(name)})" if isinstance(name, str) else ""
-            problems += under(f"[{at}]", (Problem(path, message + whose) for path, message in refusal.problems))
+            for path, message in refusal.problems:
+                problems.setdefault(Problem(path_in_file(at, path), message), whose)
         if len(problems) >= MAX_PROBLEMS:
             break
-    refuse(problems)
+    refuse([Problem(path, message + whose) for (path, message), whose in problems.items()])
     return list(by_name.values())
 
 
@@ -68,7 +100,7 @@ def check_secrets(source: Source, names: Collection[str]) -> None:
     problems = []
     for path, name in unset[:MAX_PROBLEMS]:
         near = nearest(name, names)
-        advice = f"did you mean {near}?" if near else "add it to the source's secrets (on the command line, --secrets)"
+        advice = f"did you mean {near}?" if near else f"add it to the source's secrets ({secret_advice(name)})"
         if source.json_api_manifest is None and path.startswith("request."):
             path = AUTH_HEADER_SECRET if name == AUTH_HEADER_SECRET else "catalogUrl"
         problems.append(Problem(path, f"the secret {name} is not set; {advice}"))

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from pagewalk.backends.ports import Backend, Item, Table, Write
 from pagewalk.errors import NotFound, Refused
+from pagewalk.sources.loading import check_secrets
 from pagewalk.sources.source import Source
 
 GROUP = "source"
@@ -20,8 +21,13 @@ class SavedSource(BaseModel):
     meter: str  # whose counters it draws on without a budget.key: its first name, so that renaming resets nothing
     secret_version: str | None = None
     secret_names: list[str] = []
+    missing_secrets: list[str] = []  # while there are any, it runs only for a command that brings them
     secret_routes: dict[str, list[str]] = {}  # where each secret was allowed to go when it was last given
     revision: str | None = Field(default=None, exclude=True)
+
+    @property
+    def runs_by_itself(self) -> bool:
+        return self.source.enabled and not self.missing_secrets
 
     def write(self) -> Write:
         return Write(GROUP, self.id, self.model_dump_json(), expect=self.revision)
@@ -73,7 +79,7 @@ def followers(table: Table, name: str) -> list[SavedSource]:
 def secrets_of(backend: Backend, stored: SavedSource) -> dict[str, str]:
     own = backend.secrets.get(stored.id, stored.secret_version) if stored.secret_version else {}
     arn = stored.source.secrets_arn
-    return {**backend.secrets.external(arn), **own} if arn else own
+    return backend.unstored_secrets.get(stored.source.name, {}) | (backend.secrets.external(arn) if arn else {}) | own
 
 
 def _from_item(item: Item) -> SavedSource:
@@ -82,6 +88,8 @@ def _from_item(item: Item) -> SavedSource:
     return stored
 
 
-def check_walkable(stored: SavedSource) -> None:
+def check_walkable(backend: Backend, stored: SavedSource) -> None:
+    if stored.missing_secrets:
+        check_secrets(stored.source, {*stored.secret_names, *backend.unstored_secrets.get(stored.source.name, ())})
     if stored.source.manifest.file:
         raise Refused(f"{stored.source.name} is fed by files, so it has no API to walk. Upload a file instead.")

@@ -113,3 +113,4 @@ class UnsavedSource:
     source: Source
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     notes: tuple[str, ...] = ()
+    may_lack_secrets: bool = False  # it is then saved, and waits for them

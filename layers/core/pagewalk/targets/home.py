@@ -10,20 +10,21 @@ ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]+:/|arn:)", re.IGNORECASE)  # one let
 UNEXPANDED = re.compile(r"""\A[~"']|\$[{A-Za-z_]|%\w+%""")  # as a .env file or a service's settings leave it
 
 
-def home() -> Path:
+def home(given: str | None = None) -> Path:
     """Refuses a value that would make a folder where nobody meant one to be."""
-    given = os.environ.get("PAGEWALK_HOME", "")
+    what = "PAGEWALK_HOME" if given is None else "The home"
+    given = os.environ.get("PAGEWALK_HOME", "") if given is None else given
     if not given.strip():
         return Path(".pagewalk")
     if address := ADDRESS.match(given):  # the rest may hold a password
         raise Refused(
-            f"PAGEWALK_HOME is a URL ({address[1].rstrip('/')}), but must be the path of a folder on this machine. "
+            f"{what} is a URL ({address[1].rstrip('/')}), but must be the path of a folder on this machine. "
             "To keep the data in AWS, deploy a stack and use --stack NAME."
         )
     path = os.path.expanduser(given)  # noqa: PTH111 - Path's own raises for an unknown user
     if UNEXPANDED.search(path) and not Path(path).is_dir():
         raise Refused(
-            f"PAGEWALK_HOME is {given}, which has a variable, a quote or a ~ that no shell has replaced. "
+            f"{what} is {given}, which has a variable, a quote or a ~ that no shell has replaced. "
             "Set it to the folder's full path."
         )
     return Path(path)

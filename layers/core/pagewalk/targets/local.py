@@ -6,6 +6,7 @@ from threading import Event
 
 from pydantic_core import to_jsonable_python
 
+from pagewalk.auth.sessions import SharedLogins
 from pagewalk.backends.local import open_backend
 from pagewalk.budget import meter
 from pagewalk.service import provisioning, records, runs, saving
@@ -19,10 +20,15 @@ from pagewalk.targets import Json, Watch
 class Local:
     def __init__(self, home: Path) -> None:
         self._backend = open_backend(home)
+        self._logins = SharedLogins()
+        self.unstored_secrets = self._backend.unstored_secrets  # where those of the environment go
 
     def find(self, name: str) -> Json | None:
         stored = registry.find(self._backend.table, name)
-        return {"id": stored.id, **stored.source.model_dump(mode="json", by_alias=True)} if stored else None
+        if stored is None:
+            return None
+        members = stored.source.model_dump(mode="json", by_alias=True)
+        return {"id": stored.id, **members, "secretNames": stored.secret_names}
 
     def sources(self) -> list[Json]:
         from pagewalk.service import views
@@ -33,8 +39,8 @@ class Local:
         """Creates the source or updates the one of its name, and gives its id."""
         return saving.put(self._backend, read_source(source)).stored.id
 
-    def import_file(self, data: bytes) -> list[Json]:
-        return [dict(each) for each in provisioning.import_file(self._backend, data)]
+    def import_sources(self, sources: list[Json], dry_run: bool = False) -> list[Json]:
+        return [dict(each) for each in provisioning.import_sources(self._backend, sources, dry_run)]
 
     def export(self) -> list[Json]:
         return provisioning.export(self._backend)
@@ -42,11 +48,13 @@ class Local:
     def delete(self, source_id: str) -> None:
         saving.delete(self._backend, source_id)
 
-    def run(self, source_id: str, options: RunOptions, watch: Watch, stop: Event) -> Json:
-        """Runs to the end, or cancels once `stop` is set, and gives the report."""
+    def run(self, source_id: str, options: RunOptions, watch: Watch, stop: Event, join: bool = False) -> Json:
+        """Runs to the end, or cancels once `stop` is set, and gives the report. It never joins another process."""
         from pagewalk.run.worker import run_now
 
-        report = run_now(self._backend, source_id, options, lambda going: watch(going.model_dump()), stop.is_set)
+        report = run_now(
+            self._backend, source_id, options, lambda going: watch(going.model_dump()), stop.is_set, self._logins
+        )
         return self._delivered(source_id, report)
 
     def upload(self, source_id: str, name: str, data: bytes) -> Json:

@@ -15,6 +15,7 @@ from pagewalk.targets import Json, Watch
 class Stack:
     def __init__(self, name: str) -> None:
         self._api = remote.Remote(name)
+        self.unstored_secrets = None  # the functions can use only stored ones
 
     def find(self, name: str) -> Json | None:
         return next((each for each in self._api.call("GET", name=name) if each["name"] == name), None)
@@ -27,8 +28,8 @@ class Stack:
             return str(self._api.call("PUT", f"/{stored['id']}", source)["id"])
         return str(self._api.call("POST", "", source)["id"])
 
-    def import_file(self, data: bytes) -> list[Json]:
-        return list(self._api.post_file("/import", "sources.json", data))
+    def import_sources(self, sources: list[Json], dry_run: bool = False) -> list[Json]:
+        return list(self._api.call("POST", "/import/dryRun" if dry_run else "/import", sources))
 
     def export(self) -> list[Json]:
         return list(self._api.call("GET", "/export"))
@@ -36,9 +37,10 @@ class Stack:
     def delete(self, source_id: str) -> None:
         self._api.call("DELETE", f"/{source_id}")
 
-    def run(self, source_id: str, options: RunOptions, watch: Watch, stop: Event) -> Json:
+    def run(self, source_id: str, options: RunOptions, watch: Watch, stop: Event, join: bool = False) -> Json:
+        """`join` waits for a run that is under way, as one is that a schedule or a parent has just started."""
         source = self._api.call("GET", f"/{source_id}")
-        if source["status"]["run"]:
+        if source["status"]["run"] and not join:
             raise Conflict(f"{source['name']} is already running.")
         asked = {"force": int(options.force), "forceHeld": options.force_held, "full": int(options.full)}
         run = self._api.call("POST", f"/{source_id}/indexAll", None, **asked)["run"]

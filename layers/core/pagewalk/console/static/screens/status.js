@@ -64,6 +64,7 @@ function lastRun({ status: { run, lastRun, error } }) {
 
 function nextRun(source) {
   const { enabled, schedule, status } = source;
+  if (status.missingSecrets?.length) return [badge("warn", "Needs secrets"), detail(status.missingSecrets.join(", "))];
   if (takesFiles(source)) return none("On upload");
   if (!enabled) return badge("plain", "Paused");
   if (status.nextRun) return [when(status.nextRun), detail(moment(status.nextRun))];

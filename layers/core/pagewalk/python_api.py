@@ -1,0 +1,136 @@
+"""The Python API. Each method does what the command of its name does, through the same code."""
+
+import json
+import logging
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+from pagewalk.errors import PagewalkError, Refused
+from pagewalk.settings.secrets import read_secrets
+from pagewalk.sources import variables
+from pagewalk.sources.report import Report
+from pagewalk.sources.run_state import RunOptions
+from pagewalk.targets import Json, Target, choosing, open_place, query, reading, running
+from pagewalk.targets.choosing import Settings
+from pagewalk.targets.home import home as usual_home
+from pagewalk.targets.secrets import Giving
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+log = logging.getLogger("pagewalk")
+
+File = str | os.PathLike[str]
+
+
+class Incomplete(PagewalkError):
+    """Under `check=True`: a run was not complete, or a destination has an error."""
+
+    def __init__(self, message: str, reports: Sequence[Report] = ()) -> None:
+        super().__init__(message)
+        self.reports = list(reports)
+
+
+class Pagewalk:
+    """The folder `home` (by default PAGEWALK_HOME, or .pagewalk), or the deployed stack of that name."""
+
+    def __init__(self, home: File | None = None, *, stack: str | None = None) -> None:
+        if home is not None and stack is not None:
+            raise Refused("Give either a home or a stack.")
+        if stack == "":
+            raise Refused("The stack needs a name.")
+        self._place = stack or usual_home(None if home is None else os.fspath(home)).resolve()
+
+    def run(
+        self,
+        source: File | Mapping[str, Any],
+        *,
+        secrets: Mapping[str, str] | None = None,
+        full: bool = False,
+        force: bool = False,
+        check: bool = False,
+    ) -> Report:
+        """Saves a manifest or a source, given as a file or a dict, and runs it. Any other text names a saved source."""
+        what = _read(source)
+        if isinstance(what, Settings) and what.has_several:
+            raise Refused("Expected one manifest or source, found several. Use run_project.")
+        giving = self._giving(secrets)
+        (saved,) = running.save(giving, what)
+        report = giving.target.run(saved.id, RunOptions(force, None, full), _ignore, Event())
+        return _checked([report], check)[0]
+
+    def run_project(
+        self,
+        project: File | Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        *,
+        only: str | Collection[str] | None = None,
+        secrets: Mapping[str, str] | None = None,
+        full: bool = False,
+        force: bool = False,
+        check: bool = False,
+    ) -> dict[str, Report]:
+        """Saves the sources of a project or a list, and runs them, parents first. Gives the reports by name."""
+        if only is not None and not only:  # a filter that matched nothing must not run everything
+            return {}
+        giving = self._giving(secrets)
+        saved = running.save(giving, _read(project), [only] if isinstance(only, str) else only or ())
+        walkable = [each for each in saved if not each.source.manifest.file]
+        ended = running.run_in_turn(giving.target, walkable, RunOptions(force, None, full), _ignore, Event())
+        return {report.source: report for report in _checked(list(ended), check)}
+
+    def dataset(self, name: str) -> "DuckDBPyRelation":
+        """The source's dataset, as it is published now."""
+        return query.dataset(self._open(), name)
+
+    def sql(self, text: str) -> "DuckDBPyRelation":
+        """A query in DuckDB's SQL, in which each dataset has its source's name."""
+        return query.query(self._open(), text)
+
+    def _open(self) -> Target:
+        """Anew for each call, so that no login or secret outlives it."""
+        return open_place(self._place)
+
+    def _giving(self, secrets: Mapping[str, str] | None) -> Giving:
+        return Giving(self._open(), read_secrets(dict(secrets or {}), reading.MAX_BYTES), log.warning)
+
+
+def _read(given: Any) -> Settings | str:
+    if isinstance(given, str):
+        return choosing.named(given)
+    if isinstance(given, os.PathLike):
+        return choosing.in_file(Path(given))
+    try:
+        plain = json.loads(json.dumps(given, default=_as_dict))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Refused(f"The settings must hold only what JSON can: {error}.") from None
+    return Settings(variables.fill(plain, os.environ))
+
+
+def _as_dict(value: Any) -> dict[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise TypeError(f"found a {type(value).__name__}")
+    return dict(value)
+
+
+def _checked(ended: list[Json], check: bool) -> list[Report]:
+    """Nobody need look at a report to learn that the data is stale."""
+    reports = [Report.model_validate(each) for each in ended]
+    faults = []
+    for report in reports:
+        if report.status != "complete":
+            faults.append(f"{report.source}: {report.status} ({report.reason}). {report.message}")
+        faults += [
+            f"{report.source}: {each['destination']}: {each['error']}" for each in report.destinations if each["error"]
+        ]
+    if faults and check:
+        raise Incomplete("\n".join(faults), reports)
+    for fault in faults:
+        log.warning(fault)
+    return reports
+
+
+def _ignore(report: Json) -> None:
+    pass

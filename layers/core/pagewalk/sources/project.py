@@ -1,0 +1,138 @@
+"""A project: a provisioning file that says once what its sources share. Nothing is kept of it but plain sources."""
+
+import re
+from typing import Annotated, Any
+
+import pydantic
+from pydantic import field_validator
+
+from pagewalk.errors import Problem, Refused
+from pagewalk.expressions.json5 import parse_member
+from pagewalk.problems import kind_of
+from pagewalk.settings.base import Model
+from pagewalk.settings.urls import check_url
+
+Json = dict[str, Any]
+
+MAX_SOURCES = 1000
+SOURCE_KEYS = ("schedule", "enabled", "destinations", "secretsArn", "locale", "turSNSites")  # in defaults too
+ENTRY_KEYS = (*SOURCE_KEYS, "jsonApiSecrets")
+KINDS = {"auth": "type", "paging": "mode"}  # another kind has other keys, so it takes none from the defaults
+URLS = (("request", "url"), ("paging", "next", "url"), ("auth", "tokenUrl"), ("auth", "request", "url"))
+WINDOWS = ("callsPerMinute", "callsPerDay", "callsPerWeek", "callsPerMonth")
+
+_ABSOLUTE = re.compile(r"\s*(\w+:)?//")
+
+
+class Project(Model):
+    base_url: str | None = None
+    """What a URL with no scheme and host is appended to."""
+    defaults: Json = {}
+    """Manifest keys, merged member by member under each source's own; also schedule, enabled and destinations."""
+    sources: Annotated[list[Any], pydantic.Field(max_length=MAX_SOURCES)]
+    """Manifests or sources."""
+
+    def source_object(self, entry: Any) -> Json:
+        """An entry as a whole source. Raises Refused."""
+        if not isinstance(entry, dict):
+            raise Refused(f"expected a manifest or a source, which is an object, found {kind_of(entry)}")
+        shared = {key: value for key, value in self.defaults.items() if key in SOURCE_KEYS}
+        defaults = {key: value for key, value in self.defaults.items() if key not in SOURCE_KEYS}
+        if is_whole_source(entry):
+            source, manifest = entry, entry.get("jsonApiManifest")
+            manifest = parse_member(manifest) if isinstance(manifest, str) and manifest.strip() else manifest
+        else:
+            source = {key: value for key, value in entry.items() if key in ("name", "description", *ENTRY_KEYS)}
+            manifest = {key: value for key, value in entry.items() if key not in ENTRY_KEYS}
+        if isinstance(manifest, dict):
+            manifest = self._with_base_url(_over_defaults({"name": source.get("name")} | manifest, defaults))
+            return shared | source | {"jsonApiManifest": manifest}
+        if defaults and entry.get("catalogUrl"):  # its budget would be passed over
+            raise Refused([Problem("catalogUrl", "expected a manifest, for the project's defaults to apply to")])
+        return shared | source
+
+    def path_in_file(self, at: int, path: str) -> str:
+        """Where the user wrote the key that has this path in the entry's whole source."""
+        entry, inner = self.sources[at], path.removeprefix("jsonApiManifest").removeprefix(".")
+        is_whole = isinstance(entry, dict) and is_whole_source(entry)
+        if inner and _states(self.defaults, inner) and not _states(entry, path if is_whole else inner):
+            return f"defaults.{inner}"
+        return f"sources[{at}].{path if is_whole else inner}".removesuffix(".")
+
+    def notes(self) -> tuple[str, ...]:
+        budget = self.defaults.get("budget")
+        if len(self.sources) > 1 and isinstance(budget, dict) and not budget.get("key") and budget.keys() & {*WINDOWS}:
+            return ('defaults.budget has no "key", so each source has that budget to itself. Add a key to share it.',)
+        return ()
+
+    def _with_base_url(self, manifest: Json) -> Json:
+        if not self.base_url or manifest.get("file"):
+            return manifest
+        whole: Json = _merged(manifest, {"request": {"url": ""}})
+        for path in URLS:
+            whole = self._with_whole_url(whole, path)
+        return whole
+
+    def _with_whole_url(self, value: Any, path: tuple[str, ...]) -> Any:
+        if not path:
+            return _joined(self.base_url or "", value) if isinstance(value, str) else value
+        if isinstance(value, dict) and path[0] in value:
+            return value | {path[0]: self._with_whole_url(value[path[0]], path[1:])}
+        return value
+
+    @field_validator("base_url")
+    @classmethod
+    def _base(cls, url: str) -> str:
+        if re.search("[?#]", url):
+            raise ValueError("expected a URL with no query; put its parameters in defaults.request.params")
+        return check_url(url, in_host=("item",))
+
+
+def is_project(value: Any) -> bool:
+    if not isinstance(value, dict) or is_whole_source(value) or "apiURL" in value:
+        return False
+    return "sources" in value or "defaults" in value
+
+
+def is_whole_source(value: Json) -> bool:
+    """As against a manifest alone."""
+    return "jsonApiManifest" in value or "catalogUrl" in value
+
+
+def _over_defaults(manifest: Json, defaults: Json) -> Json:
+    def applies(key: str) -> bool:
+        if manifest.get("file") and key in ("request", "auth", "paging", "budget"):
+            return False
+        both = (manifest.get(key), defaults[key]) if key in KINDS else ()
+        kinds = {str(each[KINDS[key]]).lower() for each in both if isinstance(each, dict) and each.get(KINDS[key])}
+        return len(kinds) < 2
+
+    merged: Json = _merged(manifest, {key: value for key, value in defaults.items() if applies(key)})
+    return merged
+
+
+def _merged(own: Any, default: Any, any_case: bool = False) -> Any:
+    """A list is replaced whole, and a null takes a default away."""
+    if not (isinstance(own, dict) and isinstance(default, dict)):
+        return own
+    spelled = {key.lower(): key for key in own} if any_case else {}
+    default = {spelled.get(key.lower(), key): value for key, value in default.items()}
+    both = default | {key: _merged(value, default.get(key), key == "headers") for key, value in own.items()}
+    return {key: value for key, value in both.items() if not (key in default and key in own and value is None)}
+
+
+def _joined(base: str, url: str) -> str:
+    """Appended, since resolving it as a browser does would drop the /v1 of a base for /orders."""
+    url = url.strip()
+    if _ABSOLUTE.match(url):
+        return url
+    return base + url if url[:1] in ("", "?") else f"{base.rstrip('/')}/{url.lstrip('/')}"
+
+
+def _states(value: Any, path: str) -> bool:
+    """Whether the value has the key at this path, or a list on the way to it."""
+    for key in path.partition("[")[0].split("."):
+        if not isinstance(value, dict) or key not in value:
+            return False
+        value = value[key]
+    return True

@@ -1,0 +1,90 @@
+"""The sources that FILE|NAME stands for, as a target takes them."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pagewalk.errors import NotFound, Refused
+from pagewalk.problems import nearest
+from pagewalk.service import parents
+from pagewalk.sources.loading import holds_several, read_sources
+from pagewalk.sources.project import is_whole_source
+from pagewalk.sources.source import Source, UnsavedSource
+from pagewalk.targets import Json, Tell, reading
+from pagewalk.targets.secrets import Giving
+
+
+class Settings(NamedTuple):
+    """What a file holds."""
+
+    value: Any
+    default_name: str | None = None  # for a data-fair config
+
+    @property
+    def has_several(self) -> bool:
+        return holds_several(self.value)
+
+    def entries(self, tell: Tell) -> list[UnsavedSource]:
+        """In the file's order. Refuses a bad entry or a cycle."""
+        entries = read_sources(self.value, self.default_name)
+        parents_first(entries)
+        for note in (note for entry in entries for note in entry.notes):
+            tell(f"Note: {note}")
+        return entries
+
+
+def in_file(path: Path) -> Settings:
+    return Settings(reading.read_settings(path), path.stem)
+
+
+def named(file_or_name: str) -> Settings | str:
+    """A file's settings if there is such a file, or else the name of a saved source."""
+    return in_file(Path(file_or_name)) if reading.is_file(file_or_name) else file_or_name
+
+
+def parents_first(entries: Sequence[UnsavedSource]) -> list[UnsavedSource]:
+    by_name = {entry.source.name: entry for entry in entries}
+    order = parents.parents_first(list(by_name), {name: entry.source for name, entry in by_name.items()}.get)
+    return [by_name[name] for name in order if name in by_name]
+
+
+def picked(entries: Sequence[UnsavedSource], only: Collection[str]) -> list[UnsavedSource]:
+    """All of them, if none is named."""
+    names = [entry.source.name for entry in entries]
+    for name in only:
+        if name not in names:
+            advice = f"Did you mean {near}?" if (near := nearest(name, names)) else f"It has {', '.join(names[:20])}."
+            raise Refused(f"The file has no source named {name!r}. {advice}")
+    return [entry for entry in entries if not only or entry.source.name in only]
+
+
+def one(giving: Giving, what: Settings | str, only: Collection[str] = ()) -> Json:
+    """One source with the secrets that are to be stored, and with its `id` if it is saved."""
+    if isinstance(what, str):
+        if not (stored := giving.target.find(what)):
+            raise NotFound(f"There is no file or source named {what!r}. `pagewalk sources` lists the sources.")
+        if set(only) - {what}:
+            raise Refused(f"--only picks among the sources of a file, and {what} is a saved source.")
+        (entry,) = giving.to([UnsavedSource(source_in(stored))])
+        return stored | {"jsonApiSecrets": entry.secrets}
+    entries = what.entries(giving.tell)
+    if len(chosen := picked(entries, only)) != 1:
+        raise Refused(f"The file holds {len(chosen)} sources. Pick one with --only NAME.")
+    (entry,) = giving.to(chosen, entries)
+    source = as_sent(entry)
+    if stored := giving.target.find(entry.source.name):
+        if not (what.has_several or is_whole_source(what.value)):
+            # A manifest or a config is only part of a source: the schedule and the destinations stay.
+            source = stored | {key: given for key, given in source.items() if given or key == "enabled"}
+            source["trustEnd"] = False  # a catalog URL's, which the manifest replaces
+        source["id"] = stored["id"]
+    return source
+
+
+def source_in(view: Json) -> Source:
+    return Source.model_validate({key: view[key] for key in Source.known_keys() if key in view})
+
+
+def as_sent(entry: UnsavedSource) -> Json:
+    unstated = {"enabled"} - entry.source.model_fields_set
+    return entry.source.model_dump(mode="json", by_alias=True, exclude=unstated) | {"jsonApiSecrets": entry.secrets}
