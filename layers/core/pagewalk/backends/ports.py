@@ -10,6 +10,7 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from pagewalk.clock import Clock
+from pagewalk.http.addresses import Network
 from pagewalk.http.wire import Transport
 
 ANY = "*"
@@ -151,6 +152,7 @@ class Backend:
     scratch: Path  # on the same disk as fetched files
     clock: Clock = field(default_factory=Clock)
     default_schedule: str = "P1D"  # a duration, a cron line or "manual"
+    allowed_ranges: Sequence[Network] | None = None  # the transport's address guard, for what is not HTTP
     inbox: Inbox | None = None
     aws: Callable[[], Any] | None = None  # a boto3 session, for destinations that are AWS services
     glue_database: str | None = None

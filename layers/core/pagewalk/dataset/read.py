@@ -1,6 +1,6 @@
 """Streams a version's rows and changes, in an order that never changes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +35,30 @@ def gone(backend: Backend, old: Version, new: Version, start: int = 0, only_chan
     both = f"{sql.parquet(file)} ANTI JOIN {sql.parquet(store.data_file(backend, new))} AS kept USING (_id)"
     with _connect(backend) as db:
         for record in select(db, old.columns, f"{both} ORDER BY _id{_window(start, None)}"):
+            yield {"op": "removed", "_id": record["_id"], "record": record}
+
+
+def removals_first(backend: Backend, version: Version) -> Iterator[Record]:
+    """As `changes`, so that a row can take over a unique value from one that it replaces."""
+    if version.number == 1:
+        yield from changes(backend, version)
+        return
+    source = sql.parquet(store.changes_file(backend, version))
+    with _connect(backend) as db:
+        for condition in ("_op = 'removed'", "_op != 'removed'"):
+            for record in select(db, version.columns, f"{source} WHERE {condition}", "_op"):
+                yield {"op": record.pop(""), "_id": record["_id"], "record": record}
+
+
+def ever_gone(backend: Backend, log: Iterable[Version], new: Version) -> Iterator[Record]:
+    """The rows that any of these versions, all after the first, removed and `new` lacks. Only their ids."""
+    with _connect(backend) as db:
+        db.execute("CREATE TABLE removed (_id VARCHAR)")
+        for version in log:
+            file = store.changes_file(backend, version)
+            db.execute(f"INSERT INTO removed SELECT _id FROM {sql.parquet(file)} WHERE _op = 'removed'")
+        kept = sql.parquet(store.data_file(backend, new))
+        for record in select(db, [], f"(SELECT DISTINCT _id FROM removed) ANTI JOIN {kept} AS kept USING (_id)"):
             yield {"op": "removed", "_id": record["_id"], "record": record}
 
 

@@ -9,4 +9,5 @@ DESTINATIONS: list[type[Destination]] = variants(
     "data_fair:DataFair",
     "opensearch:OpenSearch",
     "glue:Glue",
+    "postgres:Postgres",
 )

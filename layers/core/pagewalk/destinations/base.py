@@ -7,6 +7,7 @@ It can call no other origin, and a save that would send a stored secret to a new
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -93,7 +94,7 @@ class Context:
         """A 2xx reply. A redirect is a failure: it would carry the key away."""
         if origin(url) not in self.origins:
             raise CallFailed(f"{who} was not called at {origin(url)}, which none of its settings names.")
-        timeout = self._timeout(isinstance(body, Path))
+        timeout = self.timeout(isinstance(body, Path))
         response = self.backend.transport.send(with_headers(HttpRequest(method, url, {}, body, timeout), headers))
         if not 200 <= response.status < 300:
             raise self._failure(who, response)
@@ -116,7 +117,8 @@ class Context:
             return CallFailed(f"{who} answered {response.status}, a redirect to {place}. Correct its url.")
         return refusal(who, response, self.redactor, self.backend.clock.now())
 
-    def _timeout(self, upload: bool) -> float:
+    def timeout(self, upload: bool = False) -> float:
+        """Seconds for one call."""
         timeout = UPLOAD_TIMEOUT if upload else min(TIMEOUT * (1 + self.delivery.failures), LONGEST_TIMEOUT)
         left = self.time_left()
         if left <= 0:  # the lease may be another's by now
@@ -158,6 +160,20 @@ class Sink:
 
     def synced(self) -> None:
         """A full sync has ended."""
+
+
+class AtomicSink(Sink):
+    """Takes each version in one transaction, within which `begin`, each `send` and `finish` are called."""
+
+    def transaction(self) -> AbstractContextManager[bool]:
+        """Keeps other senders out until it ends, and commits unless the block raises.
+
+        Gives False if the destination is not as the last one left it, and so may hold any earlier version.
+        """
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Everything is sent. Raises whatever would make the commit fail."""
 
 
 class Destination(Model):
@@ -204,6 +220,10 @@ class Destination(Model):
 
     def origins(self) -> set[str]:
         return set(map(origin, self.urls()))
+
+    def exposures(self) -> set[str]:
+        """Where its secrets go, in words. A save that adds one must give them again."""
+        return self.origins() or {self.identity}
 
 
 def is_removal(change: Change) -> bool:

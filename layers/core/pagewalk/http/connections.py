@@ -59,8 +59,8 @@ class CallSocket:
             if self._twin:
                 self._twin.shutdown(socket.SHUT_RDWR)
 
-    def connect(self, host: str, port: int) -> socket.socket:
-        """Resolves once and connects to an address that was checked, so DNS cannot change its answer in between."""
+    def resolve(self, host: str, port: int) -> list[str]:
+        """The host's addresses that may be called."""
         # The resolver takes no time limit, and cannot be interrupted.
         lookup = in_thread(lambda: socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM))
         found = [str(entry[4][0]) for entry in lookup.result(self.left())]
@@ -70,6 +70,11 @@ class CallSocket:
                 f"{host} is not a public address, and a deployed stack calls only those. "
                 "To call it, add its range to the stack's allowed private ranges."
             )
+        return usable
+
+    def connect(self, host: str, port: int) -> socket.socket:
+        """Resolves once and connects to an address that was checked, so DNS cannot change its answer in between."""
+        usable = self.resolve(host, port)
         for tried, address in enumerate(usable[:-1]):
             with suppress(OSError):
                 return socket.create_connection((address, port), self.left() / (len(usable) - tried))

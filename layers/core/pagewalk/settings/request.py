@@ -22,9 +22,8 @@ from pagewalk.expressions.placeholders import (
     split_outside_placeholders,
 )
 from pagewalk.problems import kind_of, quoted
-from pagewalk.settings import pem
 from pagewalk.settings.base import AnyCase, Model, NotSwitch, Text, as_text, keyword
-from pagewalk.settings.secrets import Secret, is_secret
+from pagewalk.settings.secrets import Authorities, Secret
 from pagewalk.settings.urls import check_url
 
 MAX_CONCURRENCY = 32
@@ -155,7 +154,7 @@ class Request(Model):
     """Check the server's certificate."""
     client_cert: Secret | None = None
     """For mutual TLS: a {secret:NAME} that holds the certificate and its key, in PEM."""
-    ca_cert: str | None = None
+    ca_cert: Authorities = None
     """Authorities to trust besides the system's: PEM text, or a {secret:NAME} that holds it."""
 
     def tls(self, values: Values) -> tuple[bool, str | None, str | None]:
@@ -206,18 +205,6 @@ class Request(Model):
         if given and info.data.get("url", "").lower().startswith("http:"):
             raise ValueError("expected an https URL with a client certificate, found http")
         return given
-
-    @field_validator("ca_cert")
-    @classmethod
-    def _authorities(cls, text: str | None) -> str | None:
-        if not text or is_secret(text):
-            return text or None
-        if "PRIVATE KEY" in text:
-            raise ValueError("expected only certificates, found a private key; that belongs in clientCert's secret")
-        try:
-            return pem.certificates(text)
-        except ValueError as error:
-            raise ValueError(f"expected the PEM text itself or {{secret:NAME}}, found text that {error}") from None
 
     @field_validator("timeout")
     @classmethod

@@ -8,6 +8,7 @@ from pagewalk.errors import Problem, Refused
 from pagewalk.expressions.json5 import check_plain, parse_member
 from pagewalk.expressions.placeholders import Fillable, Placeholder, parse
 from pagewalk.problems import kind_of, path_of, refuse
+from pagewalk.settings import pem
 from pagewalk.settings.base import as_text
 
 MAX_SECRETS = 48 * 1024  # Secrets Manager holds 64 KB, and rotated tokens need room
@@ -35,6 +36,18 @@ def _password(given: Any) -> Any:
     return given if given == "" else _secret(given)
 
 
+def _authorities(text: str | None) -> str | None:
+    if not text or is_secret(text):
+        return Fillable(text) if text else None
+    if "PRIVATE KEY" in text:
+        raise ValueError("expected only certificates, found a private key; that belongs in clientCert's secret")
+    try:
+        return pem.certificates(text)
+    except ValueError as error:
+        raise ValueError(f"expected the PEM text itself or {{secret:NAME}}, found text that {error}") from None
+
+
+Authorities = Annotated[str | None, AfterValidator(_authorities)]  # PEM text, or a secret that holds it
 Secret = Annotated[str, BeforeValidator(_secret), AfterValidator(Fillable), WithJsonSchema(_SCHEMA)]
 Password = Annotated[
     str, BeforeValidator(_password), AfterValidator(Fillable), WithJsonSchema({"anyOf": [_SCHEMA, {"const": ""}]})

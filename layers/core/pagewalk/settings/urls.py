@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from hashlib import sha256
 from typing import Annotated, Any
 from urllib.parse import quote, unquote_plus, urljoin, urlsplit
 
@@ -26,6 +27,11 @@ def origin(url: str) -> str:
     host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
     port = "" if parts.port in (None, _PORTS.get(parts.scheme)) else f":{parts.port}"
     return f"{parts.scheme}://{host}{port}"
+
+
+def trusting(ca_cert: str) -> str:
+    """Words to follow an origin. Whoever holds an authority's key can pose as the server."""
+    return f" trusting another caCert ({sha256(ca_cert.encode()).hexdigest()[:32]})"
 
 
 def drop_query(url: str, names: Collection[str]) -> str:

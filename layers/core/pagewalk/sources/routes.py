@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from hashlib import sha256
 from typing import Any
 
 from pagewalk.expressions.placeholders import secret_names
@@ -33,7 +32,7 @@ def secret_routes(source: Source) -> dict[str, set[str]]:
             routes[name] |= login
     for destination in source.destinations:
         for name in secret_names(destination.templates()):
-            routes[name] |= destination.origins() or {destination.identity}
+            routes[name] |= destination.exposures()
     return dict(routes)
 
 
@@ -43,6 +42,6 @@ def _exposures(url: str, request: Request, items: Sequence[Any] | None = None) -
         ways.append(f" through the proxy {urls.origin_of_template(request.proxy)}")
     if not request.verify_tls:
         ways.append(" without TLS checks")
-    if request.ca_cert:  # whoever holds its key can pose as the server
-        ways.append(f" trusting another caCert ({sha256(request.ca_cert.encode()).hexdigest()[:32]})")
+    if request.ca_cert:
+        ways.append(urls.trusting(request.ca_cert))
     return {origin + way for origin in origins(url, items) for way in ways}

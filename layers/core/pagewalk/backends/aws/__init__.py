@@ -38,6 +38,7 @@ def open_backend(
         signals=QueueSignals(clients, settings, clock),
         workers=LambdaWorkers(),
         transport=Http(settings.allowed_ranges, settings.allow_proxy),
+        allowed_ranges=settings.allowed_ranges,
         scratch=scratch,
         clock=clock,
         default_schedule=settings.default_schedule,
