@@ -6,10 +6,10 @@ from urllib.parse import parse_qsl
 
 import pytest
 
+from pagewalk.auth.rotation import Grant
 from pagewalk.backends.aws import open_backend
 from pagewalk.run.worker import run_now
 from pagewalk.service import saving
-from pagewalk.sources import state
 from pagewalk.sources.loading import read_source
 from pagewalk.sources.lock import locked
 from pagewalk.sources.token_store import SecretTokenStore
@@ -17,6 +17,8 @@ from tests.simulation.cloud import SETTINGS, Cloud, Session
 from tests.simulation.history import Killed
 from tests.support.api import numbered
 from tests.support.engine import ManualClock, Scripted, paged, pages_of, single
+
+GRANT = Grant("issuer", "original")
 
 
 @pytest.fixture
@@ -56,22 +58,10 @@ def test_a_token_that_rotates_every_minute_goes_on_for_ever_and_leaves_nothing(b
     assert cloud.secrets == {}
 
 
-def test_the_tokens_of_format_1_move_at_their_next_rotation(backend, cloud):
-    source_id = save(backend, single())
-    version = backend.secrets.put(f"{source_id}-tokens", {"refreshToken": "old", "serial": "7"})
-    state.change(backend, source_id, lambda now: setattr(now, "token_version", version))
-    for kept, new in (("old", "new"), ("new", "newer")):
-        with locked(backend, source_id, None) as hold:
-            vault = SecretTokenStore(hold)
-            assert vault.load() == {"refreshToken": kept}
-            vault.store({"refreshToken": new})
-    assert list(cloud.secrets) == [f"s.source/{source_id}-tokens.a"]
-
-
 @pytest.mark.parametrize("last_request", ["create_secret", "put_item", "delete_secret"])
 def test_a_worker_that_dies_as_the_secrets_change_turns_loses_no_token(backend, cloud, tmp_path, last_request):
     source_id = save(backend, single())
-    backend.secrets.put(f"{source_id}-tokens.a", {"refreshToken": "old", "serial": "49"})
+    backend.secrets.put(f"{GRANT.key}-tokens.a", {"refreshToken": "old", "serial": "49"})
     fatal = []
 
     def around(name, send):
@@ -82,14 +72,14 @@ def test_a_worker_that_dies_as_the_secrets_change_turns_loses_no_token(backend, 
 
     dying = open_backend(SETTINGS, Session(cloud, around), tmp_path, cloud.clock)
     with pytest.raises(Killed), locked(dying, source_id, None) as hold:
-        (vault := SecretTokenStore(hold)).load()
+        (vault := SecretTokenStore(hold, GRANT)).load()
         fatal.append(last_request)
         vault.store({"refreshToken": "new"})
     with locked(backend, source_id, None) as hold:
-        vault = SecretTokenStore(hold)
+        vault = SecretTokenStore(hold, GRANT)
         assert vault.load() == {"refreshToken": "new"}
         vault.store({"refreshToken": "newer"})
-    assert list(cloud.secrets) == [f"s.source/{source_id}-tokens.b"]
+    assert list(cloud.secrets) == [f"s.source/{GRANT.key}-tokens.b"]
 
 
 def test_a_secret_can_be_saved_just_after_a_sources_last_one_was_removed(backend, cloud):

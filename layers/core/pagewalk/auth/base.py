@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from pydantic.alias_generators import to_camel
 
 from pagewalk.auth.login import Login
+from pagewalk.auth.rotation import Grant
 from pagewalk.auth.tokens import Token
 from pagewalk.errors import Problem
 from pagewalk.expressions.placeholders import Values
@@ -44,10 +45,9 @@ class Auth(Model):
         """The token after a reply from the API's origin. `sent` is what it was for the request. May raise LoggedOut."""
         return token
 
-    @property
-    def rotates(self) -> bool:
-        """Whether a login may use up a secret, so that its successor must be stored."""
-        return False
+    def grant(self, values: Values) -> Grant | None:
+        """The secret that a login may use up, so that its successor must be stored."""
+        return None
 
     def problems(self, api: Request) -> Iterable[Problem]:
         """What is wrong with these settings for this request."""

@@ -1,6 +1,6 @@
 """What an auth type logs in with, and reads a token endpoint's reply with."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -30,8 +30,9 @@ class Login:
     transport: Transport
     clock: Clock
     redactor: Redactor
-    token_store: TokenStore | None
+    token_store: TokenStore | None  # if the auth has a grant
     error_in: Callable[[Any], str | None]
+    refused: Collection[str] = field(repr=False)  # the tokens that the API has refused so far
     rotation: Rotation | None = None  # from the first login that sends a refresh token
 
     def build(self, own: Request, values: Values) -> HttpRequest:

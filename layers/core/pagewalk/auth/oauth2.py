@@ -10,7 +10,7 @@ from pydantic import field_validator, model_validator
 from pagewalk.auth.base import Auth
 from pagewalk.auth.basic import basic_header
 from pagewalk.auth.login import Login, no_token, read_reply, token_text
-from pagewalk.auth.rotation import Rotation
+from pagewalk.auth.rotation import Grant, Rotation, fingerprint
 from pagewalk.auth.tokens import Token, renewal_time
 from pagewalk.expressions.placeholders import Values, fill
 from pagewalk.http.redact import REFRESH_TOKEN, Redactor
@@ -57,31 +57,23 @@ class OAuth2(Auth):
     def login_url(self) -> str:
         return self.token_url
 
-    @property
-    def rotates(self) -> bool:
-        return self.grant_type == "refresh_token"
+    def grant(self, values: Values) -> Grant | None:
+        if not (template := self.extra_body.get("refresh_token", self.refresh_token)):
+            return None
+        issuer = [fill_url(self.token_url, values), self.client_id]
+        return Grant(fingerprint(issuer), fingerprint(fill(template, values)))
 
     def log_in(self, login: Login, values: Values) -> Token:
-        now = login.clock.now()
         request, form = self._request(login, values)
-        if "refresh_token" in form and not login.rotation:
-            issuer, scope = [request.url, self.client_id], [form.get("scope"), self.extra_body]
-            login.rotation = Rotation(login.token_store, form["refresh_token"], issuer, scope)
-        if rotation := login.rotation:
-            rotation.save()
+        if not login.token_store:
+            return _exchange(login, request, form, None)
+        scope = [form.get("scope"), self.extra_body]
+        rotation = login.rotation = login.rotation or Rotation(login.token_store, form["refresh_token"], scope)
+        with rotation.turn(login.clock):
             login.redactor.add(REFRESH_TOKEN, rotation.refresh_token)
-            if kept := rotation.take_access_token(now):
+            if kept := rotation.access_token(login.clock.now(), login.refused):
                 return kept
-            form["refresh_token"] = rotation.refresh_token
-        reply = read_reply(login.send(replace(request, body=encode_form(form), irreplaceable=bool(rotation))))
-        members = reply if isinstance(reply, dict) else {}
-        token = Token(token_text(members.get("access_token")), renewal_time(reply, now))
-        if rotation and (rotated := token_text(members.get("refresh_token"))):
-            login.redactor.add(REFRESH_TOKEN, rotated)
-            rotation.rotate(rotated, token)
-        if not token.value:
-            raise no_token("access_token", reply, login.redactor)
-        return token
+            return _exchange(login, request, form | {"refresh_token": rotation.refresh_token}, rotation)
 
     def named_values(self) -> Iterator[Named]:
         yield from in_url("auth.tokenUrl", self.token_url)
@@ -114,3 +106,16 @@ class OAuth2(Auth):
         if missing := [key for key, value in needed.items() if not value]:
             raise ValueError(f"expected {' and '.join(missing)} for the {self.grant_type} grant, found none")
         return self
+
+
+def _exchange(login: Login, request: HttpRequest, form: dict[str, str], rotation: Rotation | None) -> Token:
+    now = login.clock.now()
+    reply = read_reply(login.send(replace(request, body=encode_form(form), irreplaceable=bool(rotation))))
+    members = reply if isinstance(reply, dict) else {}
+    token = Token(token_text(members.get("access_token")), renewal_time(reply, now))
+    if rotation and (rotated := token_text(members.get("refresh_token"))):
+        login.redactor.add(REFRESH_TOKEN, rotated)
+        rotation.rotate(rotated, token)
+    if not token.value:
+        raise no_token("access_token", reply, login.redactor)
+    return token

@@ -1,16 +1,33 @@
-"""Refresh tokens that the server replaces on each use. Losing the newest one locks the source out."""
+"""Refresh tokens that the server replaces on each use. Losing the newest one locks out every source that shares it."""
 
 import hashlib
 import json
-from typing import Protocol
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple, Protocol
 
 from pagewalk.auth.tokens import Token
+from pagewalk.clock import Clock
 
-ORIGINALS_KEPT = 20
+
+class Grant(NamedTuple):
+    """A refresh token that the user gave, and so all that have replaced it. Both members are fingerprints."""
+
+    issuer: str
+    original: str
+
+    @property
+    def key(self) -> str:
+        return fingerprint(self)
 
 
 class TokenStore(Protocol):
-    """One source's rotated tokens, in the secret store."""
+    """One grant's newest tokens, in the secret store."""
+
+    grant: Grant
+
+    def claim(self, clock: Clock, /) -> AbstractContextManager[None]:
+        """For one worker at a time, which alone may load and store. May raise Wait."""
 
     def load(self) -> dict[str, str]: ...
 
@@ -18,53 +35,55 @@ class TokenStore(Protocol):
 
 
 class Rotation:
-    """Decides between the refresh token that the user gave and the one that has since replaced it.
+    """The newest refresh token of a grant, whichever source was given it by the server.
 
-    The store remembers which given tokens were used up, so importing one of those again changes nothing, while
-    one never seen before wins. It also keeps the access token: a source that runs every two minutes would
-    otherwise rotate each time, and exhaust the secret store's quota of versions.
+    The access token is kept with it: a source that runs every two minutes would otherwise rotate each time, and exhaust
+    the secret store's quota of versions.
     """
 
-    def __init__(self, store: TokenStore | None, given: str, issuer: object, scope: object) -> None:
-        self._store = store
-        self._identity = {"issuer": _fingerprint(issuer), "scope": _fingerprint(scope)}
-        kept = store.load() if store else {}
-        if kept.get("issuer") != self._identity["issuer"]:
-            kept = {}  # never send one server's token to another
-        self._originals = kept.get("originals", "").split()
-        self._unsaved: dict[str, str] | None = None
-        self._access: Token | None = None
-        if _fingerprint(given) in self._originals:
-            self.refresh_token = kept["refreshToken"]
-            if kept["accessToken"] and kept["scope"] == self._identity["scope"]:
-                self._access = Token(kept["accessToken"], float(kept["renewAt"]), new=False)
-        else:
-            self.refresh_token = given
-            self._originals.append(_fingerprint(given))
+    def __init__(self, store: TokenStore, given: str, scope: object) -> None:
+        self._store, self._given, self._scope = store, given, fingerprint(scope)
+        self._kept: dict[str, str] = {}
+        self._is_unsaved = False
 
-    def take_access_token(self, now: float) -> Token | None:
-        """The access token that an earlier run left, once, if it is still good."""
-        token, self._access = self._access, None
-        return token if token and now < token.renew_at else None
+    @contextmanager
+    def turn(self, clock: Clock) -> Iterator[None]:
+        """Around a login. A server may answer a token that is sent twice by revoking the whole grant."""
+        with self._store.claim(clock):
+            stored = self._store.load()
+            if self._is_unsaved:
+                self._save()
+            else:
+                self._kept = stored
+            yield
+
+    @property
+    def refresh_token(self) -> str:
+        return self._kept.get("refreshToken", self._given)
+
+    def access_token(self, now: float, refused: Collection[str]) -> Token | None:
+        """The one that an earlier run or another source left, if it may still be good."""
+        value = self._kept.get("accessToken")
+        if not value or value in refused or self._kept["scope"] != self._scope:
+            return None
+        token = Token(value, float(self._kept["renewAt"]), new=False)
+        return token if now < token.renew_at else None
 
     def rotate(self, refresh_token: str, access: Token) -> None:
         if refresh_token != self.refresh_token:
-            self.refresh_token = refresh_token
-            self._unsaved = {
-                **self._identity,
-                "originals": " ".join(self._originals[-ORIGINALS_KEPT:]),
+            self._kept = {
                 "refreshToken": refresh_token,
                 "accessToken": access.value,
                 "renewAt": str(access.renew_at),
+                "scope": self._scope,
             }
-            self.save()
+            self._is_unsaved = True
+            self._save()
 
-    def save(self) -> None:
-        """Stores a rotation that is not stored yet."""
-        if self._store and self._unsaved:
-            self._store.store(self._unsaved)
-        self._unsaved = None
+    def _save(self) -> None:
+        self._store.store(self._kept)
+        self._is_unsaved = False
 
 
-def _fingerprint(value: object) -> str:
+def fingerprint(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

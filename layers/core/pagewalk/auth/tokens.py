@@ -22,7 +22,7 @@ class LoggedOut(CallFailed):
 class Token:
     value: str = field(repr=False)  # changed only by TokenCache.revise
     renew_at: float = math.inf
-    new: bool = True  # not one kept from an earlier run
+    new: bool = True  # not one that an earlier run or another source has stored
 
 
 def renewal_time(reply: Any, now: float) -> float:
@@ -45,6 +45,8 @@ class Session:
     token: Token | None = None
     redactor: Redactor | None = None  # the last source's, which knows every token so far
     refusal: str | None = None  # why a login failed for good
+    refused: set[str] = field(default_factory=set)  # tokens, by the API
+    has_worked: bool = False  # the API has accepted a token
 
 
 class TokenCache:
@@ -53,6 +55,7 @@ class TokenCache:
         self._lock = threading.Lock()
         self._revising = threading.Lock()  # a reply need not wait for another thread's login
         self._earlier_refusal = session.refusal
+        self._earlier_renewal = session.token if session.refused else None
         if session.redactor:
             redactor.learn_from(session.redactor)
         session.redactor = redactor
@@ -84,3 +87,11 @@ class TokenCache:
         with self._lock:
             if self._session.token is token:
                 self._session.token = None
+                self._session.refused.add(token.value)
+
+    def accept(self) -> None:
+        self._session.has_worked = True
+
+    def is_hopeless(self, token: Token) -> bool:
+        """An earlier source logged in twice, and no call has worked yet. Some logins answer a wrong password so."""
+        return token is self._earlier_renewal and not self._session.has_worked

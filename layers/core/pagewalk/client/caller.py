@@ -64,13 +64,14 @@ class Caller:
         self.redactor = Redactor(secrets, _sent_to_api(manifest, manifest.request), _leads_by_secret(manifest))
         self._manifest, self._request, self._secrets = manifest, manifest.request, secrets
         self._transport, self._clock, self._close = transport, clock, close
-        self._login = Login(
-            manifest.request, secrets, transport, clock, self.redactor, token_store, non_answers.error_of_login
-        )
         self._tokens, self._renewal = None, Renewal(manifest)
-        if manifest.auth and manifest.auth.has_token:
-            session = (logins or SharedLogins()).session(manifest.auth, manifest.request, secrets)
-            self._tokens = TokenCache(partial(manifest.auth.log_in, self._login), clock, self.redactor, session)
+        if (auth := manifest.auth) and auth.has_token:
+            api, grant = manifest.request, token_store.grant if token_store else None
+            session = (logins or SharedLogins()).session(auth, api, secrets, grant)
+            self._login = Login(
+                api, secrets, transport, clock, self.redactor, token_store, non_answers.error_of_login, session.refused
+            )
+            self._tokens = TokenCache(partial(auth.log_in, self._login), clock, self.redactor, session)
 
     def fetch(self, values: Values, link: Cursor | None, admit: Callable[[], None], tries: Tries) -> Reply:
         """`admit` is called right before each request to the API. Raises CallFailed, Wait, or what `admit` raises."""
@@ -81,13 +82,14 @@ class Caller:
                 return self._call(values, None, link, admit, tries)
             while True:
                 token, new = tokens.get(values)
+                tries.renewed &= token.new  # one that another source has stored may be old too
                 try:
                     reply = self._call(values, token, link, admit, tries)
                 except CallFailed as failure:
-                    if not self._renewal.after_failure(failure, tries):
+                    if tokens.is_hopeless(token) or not self._renewal.after_failure(failure, tries):
                         raise
                 else:
-                    if not self._earns_a_login(reply, new, tries):
+                    if not self._earns_a_login(reply, token, new, tries):
                         return replace(reply, token="new" if new else "cached")
                 tokens.reject(token)
 
@@ -97,10 +99,14 @@ class Caller:
             failure.args = (self.redactor.seal(str(failure)),)
             raise failure from None
 
-    def _earns_a_login(self, reply: Reply, token_is_new: bool, tries: Tries) -> bool:
+    def _earns_a_login(self, reply: Reply, token: Token, token_is_new: bool, tries: Tries) -> bool:
+        assert self._tokens
         if error := non_answers.error_in(self._manifest, reply):
-            return self._renewal.after_error(error, tries)
-        return non_answers.is_blank(self._manifest, reply.data) and self._renewal.after_blank(token_is_new, tries)
+            return not self._tokens.is_hopeless(token) and self._renewal.after_error(error, tries)
+        if non_answers.is_blank(self._manifest, reply.data):
+            return self._renewal.after_blank(token_is_new, tries)
+        self._tokens.accept()
+        return False
 
     def _call(
         self, values: Values, token: Token | None, link: Cursor | None, admit: Callable[[], None], tries: Tries

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from pagewalk.auth.rotation import TokenStore
+from pagewalk.auth.rotation import Grant, TokenStore
 from pagewalk.backends.ports import Backend
 from pagewalk.budget.meter import Meter
 from pagewalk.budget.windows import Spent, check_run
@@ -42,7 +42,7 @@ from pagewalk.sources import state as states
 from pagewalk.sources.lock import locked
 from pagewalk.sources.registry import SavedSource
 from pagewalk.sources.source import UnsavedSource
-from pagewalk.sources.token_store import SecretTokenStore
+from pagewalk.sources.token_store import SecretTokenStore, given_grant
 
 PAGES = 2
 ROWS = 20
@@ -63,7 +63,7 @@ def preview(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None
     walk = PartitionState(item=item).begin_walk(manifest, 0, deadline.now())
     if manifest.windows:
         walk = _latest_window(manifest, walk)
-    with _token_store(backend, manifest, stored, deadline.at) as token_store:
+    with _token_store(backend, given_grant(manifest, values), stored, deadline.at) as token_store:
         caller = Caller(manifest, values, deadline, deadline, token_store, meter.close)
         sample = _Sample(reader := PageReader(manifest, caller, walk, Seen(), item, value), mapper, meter)
         sample.take()
@@ -141,9 +141,9 @@ class _Sample:
 
 @contextmanager
 def _token_store(
-    backend: Backend, manifest: Manifest, stored: SavedSource | None, deadline: float
+    backend: Backend, grant: Grant | None, stored: SavedSource | None, deadline: float
 ) -> Iterator[TokenStore | None]:
-    if not (manifest.auth and manifest.auth.rotates):
+    if grant is None:
         yield None
     elif stored is None:
         raise Refused(
@@ -151,7 +151,7 @@ def _token_store(
         )
     else:
         with locked(backend, stored.id, deadline) as lock:
-            yield SecretTokenStore(lock)
+            yield SecretTokenStore(lock, grant)
 
 
 def _latest_window(manifest: Manifest, whole: Walk) -> Walk:

@@ -15,7 +15,7 @@ from pagewalk.run.open_windows import OpenWindows
 from pagewalk.run.run_budget import RunBudget
 from pagewalk.run.waiting import Cancelled, Waiter, waiting_until
 from pagewalk.sources import registry
-from pagewalk.sources.token_store import SecretTokenStore
+from pagewalk.sources.token_store import SecretTokenStore, given_grant
 
 CANCELLED = Ending(reason="cancelled", message="The run was cancelled.")
 
@@ -26,7 +26,8 @@ class Fetcher:
         self._waiter = waiter = Waiter(run, self._while_waiting)
         self._budget = RunBudget(run, waiter)
         secrets = registry.secrets_of(run.backend, run.source)
-        tokens = SecretTokenStore(run.lock)
+        grant = given_grant(run.manifest, secrets)
+        tokens = SecretTokenStore(run.lock, grant) if grant else None
         caller = Caller(run.manifest, secrets, waiter, waiter, tokens, self._budget.meter.close, run.worker.logins)
         self._mask = caller.redactor.text
         self._in_flight = InFlight(self._paging.concurrency, self._budget.admit, waiter)

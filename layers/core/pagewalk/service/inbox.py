@@ -1,9 +1,8 @@
 """Files put in the inbox. An event only says which key to look at, so events may repeat and come in any order."""
 
-import json
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from functools import partial
 from hashlib import sha256
 from random import random
@@ -11,8 +10,9 @@ from typing import Any, Protocol
 from urllib.parse import quote, unquote
 from uuid import uuid4
 
-from pagewalk.backends.lease import SKEW
-from pagewalk.backends.ports import Backend, Stale, Write
+from pagewalk.backends.claims import claimed
+from pagewalk.backends.lease import Lease
+from pagewalk.backends.ports import Backend
 from pagewalk.errors import Conflict, PagewalkError, Refused
 from pagewalk.expressions.dates import iso
 from pagewalk.run.upload import MAX_FILE, upload
@@ -21,7 +21,6 @@ from pagewalk.sources import loading, registry
 
 PROVISIONING = "provisioning/"
 FILES = "files/"
-CLAIMS = "inbox"
 PATIENCE = 120  # seconds to wait for a busy source before the event is left to be delivered again
 UPLOAD_FOLDER = re.compile(r"\Aupload-[0-9a-f]{32}/")
 
@@ -124,21 +123,7 @@ def _answer(backend: Backend, tray: InboxReader, key: str, load: Callable[[], Ou
     return outcome
 
 
-@contextmanager
-def _claim(backend: Backend, key: str, deadline: float) -> Iterator[None]:
+def _claim(backend: Backend, key: str, deadline: float) -> AbstractContextManager[None]:
     """One invocation at a time for a key, or a slow one could apply an old version after a newer."""
-    name = sha256(key.encode()).hexdigest()
-    held = backend.table.get(CLAIMS, name)
-    busy = Conflict(f"{key} is being read by another invocation.")
-    if held and json.loads(held.doc) > backend.clock.now():
-        raise busy
-    claim = Write(CLAIMS, name, json.dumps(deadline + SKEW), expect=held.revision if held else None)
-    try:
-        backend.table.write(claim)
-    except Stale:
-        raise busy from None
-    try:
-        yield
-    finally:
-        with suppress(Stale):
-            backend.table.write(Write(CLAIMS, name, None, expect=claim.revision))
+    lease = Lease.grant(backend, uuid4().hex, 0, deadline)
+    return claimed(backend, sha256(key.encode()).hexdigest(), lease, f"{key} is being read by another invocation.")

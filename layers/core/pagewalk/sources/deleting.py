@@ -7,7 +7,7 @@ from itertools import islice
 from pagewalk.backends.ports import Backend, Stale, Write
 from pagewalk.dataset import keys, versions
 from pagewalk.errors import Damaged, NotFound
-from pagewalk.sources import registry, token_store
+from pagewalk.sources import grants, registry, token_secrets
 from pagewalk.sources import state as states
 from pagewalk.sources.registry import SavedSource
 from pagewalk.sources.report import reports_group
@@ -59,8 +59,8 @@ def purge(backend: Backend, state: State, deadline: float | None) -> bool:
     """Returns whether the tombstone has gone too."""
     leases = [state.lease, *(delivery.lease for delivery in state.deliveries.values())]
     writers = [lease.until for lease in leases if lease and lease.held(backend)]
-    for secret in (state.id, *token_store.secret_names(state.id)):
-        backend.secrets.delete(secret)
+    backend.secrets.delete(state.id)
+    token_secrets.delete(backend.secrets, state.id)
     for name in {state.name, state.current[0] if state.current else ""} - {""}:
         drop_current(backend, state.id, name)
     backend.blobs.delete(blob.key for blob in backend.blobs.list(keys.root(state.id)))
@@ -76,6 +76,7 @@ def purge(backend: Backend, state: State, deadline: float | None) -> bool:
                 backend, state.id, lambda now: setattr(now, "purge_at", max(*writers, backend.clock.now() + 1))
             )
         return False
+    grants.leave(backend, state.id)  # only now, since a worker may have been storing a token
     with suppress(Stale):
         backend.table.write(Write(states.GROUP, state.id, None, expect=state.revision))
     return True
