@@ -10,6 +10,7 @@ from pagewalk.api.data import Link, Pending
 from pagewalk.api.failures import Failure
 from pagewalk.api.protocol import BASE
 from pagewalk.api.resolver import Resolver
+from pagewalk.api.walk_state import NewOffset
 from pagewalk.dataset.export import FORMATS
 from pagewalk.draft import Drafted
 from pagewalk.preview.result import Preview
@@ -65,6 +66,7 @@ def document(app: Resolver) -> Json:
         ("post", f"{BASE}/import/dryRun", provisioning),
         ("post", f"{BASE}/draft", as_json(bodies.DraftRequest)),
         ("post", f"{BASE}/parse", as_json(bodies.Text)),
+        ("put", f"{one}/state", as_json(NewOffset)),
         ("post", f"{one}/files", MULTIPART),
         ("post", f"{one}/uploads", as_json(bodies.FileName)),
     ):

@@ -22,6 +22,7 @@ class ChangeOffset(Part):
     token: Cursor | None = None
     proposed_token: Cursor | None = None
     full_at: float | None = None
+    set_at: float | None = None  # when a user set the offset; stands in for a full walk until there is one
     stays_for: int | None = None  # the first run of a walk that held unlisted rows, whose records must come again
     unordered: bool = False  # the list did not have its latest changes first
 
@@ -32,13 +33,22 @@ class ChangeOffset(Part):
     def narrow(self, query: Query, manifest: Manifest, changes: Changes, full: bool) -> None:
         """Makes a new walk ask only for what has changed, unless it is to be a full one."""
         query.since = changes.earliest.timestamp()
-        if full or self.full_at is None or not self._can_narrow(manifest, changes):
-            return
-        if changes.full_every and query.started - self.full_at >= changes.full_every.total_seconds():
+        if full or self.needs_full_walk(manifest, changes, query.started):
             return
         query.full, query.token = False, self.token
         if self.offset is not None:
             query.since = max(query.since, self.offset - changes.lookback.total_seconds())
+
+    def needs_full_walk(self, manifest: Manifest, changes: Changes, now: float) -> bool:
+        last = self.set_at if self.full_at is None else self.full_at
+        if last is None or not self._can_narrow(manifest, changes):
+            return True
+        return bool(changes.full_every and now - last >= changes.full_every.total_seconds())
+
+    def set(self, offset: float, now: float) -> None:
+        """What earlier walks proposed goes, or the next walk in doubt would take it for covered."""
+        self.offset, self.proposed, self.stays_for = offset, None, None
+        self.set_at = self.set_at or now
 
     def move(self, walk: Walk, paging: Paging, changes: Changes, held: bool) -> None:
         """After a complete walk, or one that has tried every window. What it missed stays missed once passed."""
@@ -55,8 +65,7 @@ class ChangeOffset(Part):
     def _can_narrow(self, manifest: Manifest, changes: Changes) -> bool:
         if changes.token_path:
             return self.token is not None
-        by_order = changes.newest_first and not self.unordered
-        return self.offset is not None and bool(manifest.uses("offset.timestamp") or manifest.windows or by_order)
+        return self.offset is not None and can_ask_by_time(manifest, self.unordered)
 
     def _move_time(self, walk: Walk, paging: Paging, changes: Changes) -> None:
         query, dates, newest = walk.query, walk.dates, walk.counted.newest
@@ -88,6 +97,11 @@ class ChangeOffset(Part):
             self.proposed_token = token
         else:
             self.token, self.proposed_token = token, None
+
+
+def can_ask_by_time(manifest: Manifest, unordered: bool = False) -> bool:
+    by_order = manifest.changes and manifest.changes.newest_first and not unordered
+    return bool(manifest.uses("offset.timestamp") or manifest.windows or by_order)
 
 
 def may_have_missed(walk: Walk, paging: Paging, changes: Changes) -> bool:

@@ -1,13 +1,20 @@
 """What is kept of a partition from run to run. A partition is the whole source, a forEach item or an uploaded file."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import BaseModel, Field
+from xxhash import xxh3_64_hexdigest
 
 from pagewalk.backends.ports import Backend
+from pagewalk.expressions.paths import compile_path
+from pagewalk.manifest.digest import digest
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging.walk import Ending, Query, Walk
 from pagewalk.partitions.change_offset import ChangeOffset
+from pagewalk.partitions.for_each import item_paths
+from pagewalk.rows.values import canonical
 from pagewalk.stored import InParts, Part, Stored
 
 STUCK_AFTER = 2
@@ -43,10 +50,28 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
     seen: bytes = b""  # the suspended walk's ids
     kinds: dict[str, str] = {}  # of an uploaded file: each key's JSON type
 
+    @property
+    def last_full(self) -> float | None:
+        """When its last complete full walk began. Format 1 noted that only beside an offset."""
+        run, time = self.swept
+        return time if run else self.changes.full_at if self.turns.finished else None
+
     def is_due_in_full(self, manifest: Manifest, full_run: int, now: float) -> bool:
         run, time = self.swept
         every = manifest.for_each and manifest.for_each.full_every
-        return run < full_run or bool(every and now - time >= every.total_seconds())
+        return run < full_run or bool(every and now - (time or self.changes.set_at or 0) >= every.total_seconds())
+
+    def begins_in_full(self, manifest: Manifest, full_run: int, now: float) -> bool:
+        """Whether a walk that began now would be a full one."""
+        is_due = self.is_due_in_full(manifest, full_run, now)
+        return is_due or not manifest.changes or self.changes.needs_full_walk(manifest, manifest.changes, now)
+
+    def set_offset(self, offset: float, manifest: Manifest, full_run: int, now: float) -> None:
+        """An unfinished walk is given up, unless it is a full one that would only have to begin again."""
+        self.changes.set(offset, now)
+        self.turns.finished = False
+        if self.suspended and not (self.suspended.query.full and self.begins_in_full(manifest, full_run, now)):
+            self.suspended, self.seen, self.turns.misses = None, b"", 0
 
     def begin_walk(self, manifest: Manifest, run: int, now: float, full: bool = False) -> Walk:
         query, position = Query(started=now, first_run=run), manifest.paging.first_position()
@@ -97,6 +122,17 @@ class Outcome(Stored, ser_json_bytes="base64", val_json_bytes="base64"):
     walk: Walk | None = None
     proof: Proof = Proof()
     order: bytes | None = None  # its pages, if they are to replace the partition's
+
+
+def hasher(manifest: Manifest) -> Callable[[Any], tuple[str, str]]:
+    """Gives an item's `basis` and `content`."""
+    settings, readers = digest(manifest, with_items=False), [compile_path(path) for path in item_paths(manifest)]
+
+    def hashes(item: Any) -> tuple[str, str]:
+        basis = [settings, [read_from(item) for read_from in readers]]
+        return xxh3_64_hexdigest(canonical(basis)), xxh3_64_hexdigest(canonical(item))
+
+    return hashes
 
 
 def line(model: BaseModel) -> bytes:

@@ -88,6 +88,17 @@ class Local:
     def budget(self, source_id: str) -> Json:
         return meter.of(self._backend, registry.get(self._backend.table, source_id)).usage()
 
+    def state(self, source_id: str) -> Json:
+        from pagewalk.service import walk_state
+
+        return walk_state.read(self._backend, registry.get(self._backend.table, source_id)).model_dump()
+
+    def set_offset(self, source_id: str, instant: str) -> Json:
+        """Gives the new state."""
+        from pagewalk.service import offsets
+
+        return offsets.set_offset(self._backend, source_id, instant).model_dump()
+
     def page(self, source_id: str, limit: int) -> Json:
         return dict(records.record_page(self._backend, source_id, None, limit))
 

@@ -68,6 +68,12 @@ class Stack:
     def budget(self, source_id: str) -> Json:
         return dict(self._api.call("GET", f"/{source_id}/budget"))
 
+    def state(self, source_id: str) -> Json:
+        return dict(self._api.call("GET", f"/{source_id}/state"))
+
+    def set_offset(self, source_id: str, instant: str) -> Json:
+        return dict(self._api.call("PUT", f"/{source_id}/state", {"offset": instant}))
+
     def page(self, source_id: str, limit: int) -> Json:
         return dict(self._api.call("GET", f"/{source_id}/records", limit=limit))
 
