@@ -4,7 +4,7 @@ from base64 import b64encode
 
 import pytest
 
-from tests.support.api import numbered
+from tests.support.api import Answer, numbered
 
 pytestmark = pytest.mark.console
 
@@ -128,6 +128,13 @@ def test_a_token_request_keeps_its_password_secret_and_the_preview_tells_of_the_
     expect(console.text("Token cached")).to_be_visible()
     assert api.calls[0].json == {"password": "hunter22"}
     assert api.calls[0].headers["App-Token"] == "hunter23"
+
+
+def test_the_preview_shows_a_call_that_failed(console, server, serve, expect):
+    api = serve(lambda call: Answer({}, 403))
+    console.open(server.add("s", {"request": {"url": api.url + "/items"}}))
+    console.press("Send")
+    expect(console.page.locator("details.call summary")).to_have_text(f"403GET {api.url}/items")
 
 
 def test_a_post_is_sent_only_once_it_is_said_to_read(console, server, serve, expect):

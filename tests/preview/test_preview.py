@@ -161,3 +161,86 @@ def test_windows_are_estimated_from_the_latest(engine, count, paging, message):
     result = look(engine, manifest, pages_of(numbered(count)))
     assert engine.api.calls[0].query["days"] == "02-23,03-05"
     assert result.estimate.message.startswith(f"7 windows from 2026-01-01 to 2026-03-05: {message}")
+
+
+def test_a_failed_call_is_shown_masked(engine):
+    request = {"method": "POST", "url": URL + "?page={page}&k={secret:k}", "body": {"filter": "oops"}}
+    first = {"results": numbered(10)}
+    result = look(
+        engine,
+        paged(request=request),
+        lambda call: first if call.query["page"] == "1" else Answer({}, 403),
+        {"k": "key-Zq-key"},
+    )
+    failed = result.failed_call
+    assert (failed.url, failed.body, failed.status) == (f"{URL}?page=2&k=(secret:k)", '{"filter":"oops"}', 403)
+    assert len(result.pages) == 1
+
+
+def test_a_failed_login_is_the_failed_call(engine):
+    def dropped(call):
+        raise CallFailed("It was dropped.")
+
+    auth = {"type": "oauth2", "tokenUrl": "https://api.test/token", "clientSecret": "{secret:k}"}
+    failed = look(engine, single(auth=auth), dropped, {"k": "key-Zq-key"}).failed_call
+    assert (failed.url, failed.status) == (auth["tokenUrl"], None) and failed.body.endswith("=(secret:k)")
+
+
+@pytest.mark.parametrize(
+    ("manifest", "second"),
+    [
+        (paged(paging={"endStatus": 404}), Answer({}, 404)),
+        (paged(), {"error": "It is shown among the pages."}),
+        (paged("link"), None),
+    ],
+    ids=["the end", "answered", "never sent"],
+)
+def test_what_is_no_failed_call(engine, manifest, second):
+    answers = [second, {"results": numbered(10), "link": "https://other.test/"}]
+    assert look(engine, manifest, lambda call: answers.pop()).failed_call is None
+
+
+SINCE = {"request": {"url": URL + "?since={offset.timestamp}"}, "changes": {"path": "at", "fullEvery": "P7D"}}
+SYNC = {"request": {"url": URL, "params": {"sync": "{offset.token}"}}, "changes": {"tokenPath": "sync"}}
+WINDOWS = {
+    "request": {"url": URL + "?from={window.start}&to={window.end}"},
+    "windows": {"from": "2026-02-01", "step": "P7D"},
+    "changes": {"path": "at"},
+}
+EACH = SINCE | {"request": {"url": URL + "/{item.id}?since={offset.timestamp}"}, "forEach": {"values": [{"id": 1}]}}
+
+
+def changed(call):
+    is_asked = call.query.get("from", "") <= "2026-02-10" < call.query.get("to", "3000")
+    return {"results": [{"id": 1, "at": "2026-02-10T00:00:00Z"}] * is_asked, "sync": "token-1"}
+
+
+@pytest.mark.parametrize("keys", [SINCE, SYNC, WINDOWS, EACH], ids=["time", "token", "windows", "forEach"])
+def test_a_saved_source_is_asked_what_its_next_run_asks(engine, keys):
+    manifest, engine.api.answer = single(records="results", **keys), changed
+    expect(engine.run(manifest), status="complete", records=1)
+    at_first, before = engine.api.calls[0].target, engine.state().head
+    engine.api.calls.clear()
+    result = look(engine, manifest, lambda call: {"results": [], "sync": "token-2"}, saved=engine.save(manifest))
+    assert [(finding.level, finding.path) for finding in result.findings] == [("note", "changes")]
+    assert "The API sent none" in said(result) and result.estimate is None and engine.state().head == before
+    engine.run(manifest)
+    assert engine.api.calls[0].target == engine.api.calls[1].target != at_first
+
+
+@pytest.mark.parametrize(("edit", "days"), [({"id": "at"}, 0), ({}, 8)], ids=["edited", "due"])
+def test_a_preview_starts_from_the_beginning_when_the_next_run_would(engine, edit, days):
+    manifest, engine.api.answer = single(records="results", **SINCE), changed
+    engine.run(manifest)
+    engine.clock.sleep(days * 86400)
+    result = look(engine, manifest | edit, saved=engine.save(manifest))
+    assert engine.api.calls[1].target == engine.api.calls[0].target
+    assert "only for changes" not in said(result) and result.estimate.calls == 1
+
+
+def test_changes_that_are_all_deletions_are_no_fault(engine):
+    manifest, engine.api.answer = single(records="results", deleted={"path": "gone"}, **SYNC), changed
+    engine.run(manifest)
+    gone = {"results": [{"id": 1, "gone": True}], "sync": "token-2"}
+    result = look(engine, manifest, lambda call: gone, saved=engine.save(manifest))
+    assert [finding.level for finding in result.findings] == ["note"]

@@ -14,6 +14,7 @@ from pagewalk.backends import disk
 from pagewalk.cli import files
 from pagewalk.cli.output import safe, say, show, show_json, show_rows
 from pagewalk.cli.target import json_option, open_target
+from pagewalk.cli.verbose import verbose_option
 from pagewalk.errors import Refused
 from pagewalk.service.shown import count
 from pagewalk.targets import Json, Target, reading
@@ -26,6 +27,7 @@ PREVIEW_ROWS = 10
 @click.option("--name", help="The source's name. Default: taken from the URL.")
 @click.option("--output", "-o", type=Path, metavar="FILE", help="Write the manifest here. Default: NAME.json.")
 @click.option("--read-only", is_flag=True, help="Confirm that the request only reads, if it is a POST.")
+@verbose_option
 def init(url: str, name: str | None, output: Path | None, read_only: bool) -> None:
     """Draft a manifest from a URL or a curl command.
 
@@ -125,6 +127,7 @@ def _create(path: Path, value: Json, mode: int) -> None:
 @files.secrets_option
 @click.option("--only", metavar="NAME", help="The source to try, if FILE holds several.")
 @json_option
+@verbose_option
 def preview(file_or_name: str, secrets: Path | None, only: str | None, as_json: bool) -> None:
     """Fetch two pages, and show what a run would make of them.
 
@@ -145,12 +148,12 @@ def preview(file_or_name: str, secrets: Path | None, only: str | None, as_json: 
 
 def _show_preview(result: Json) -> None:
     for page in result["pages"]:
-        show(f"{page['method']} {page['url']}")
-        for line in [*(f"{name}: {value}" for name, value in page["headers"].items()), page["body"]]:
-            if line:
-                show(f"  {line}")
+        _show_request(page)
         items = "no list" if page["items"] is None else count(page["items"], "item")
         show(f"  Status {page['status']}, {items}" + (f", {page['token']} token." if page["token"] else "."))
+    if failed := result.get("failedCall"):  # an older stack does not say
+        _show_request(failed)
+        show(f"  Status {failed['status']}." if failed["status"] else "  No reply.")
     if result["rows"]:
         show("")
         show_rows(["_id", *(column["name"] for column in result["columns"])], result["rows"][:PREVIEW_ROWS])
@@ -163,3 +166,10 @@ def _show_preview(result: Json) -> None:
         show(f"{finding['level'].capitalize()}: {finding['message']}")
     if result["estimate"]:
         show(f"Estimate: {result['estimate']['message']}")
+
+
+def _show_request(request: Json) -> None:
+    show(f"{request['method']} {request['url']}")
+    for line in [*(f"{name}: {value}" for name, value in request["headers"].items()), request["body"]]:
+        if line:
+            show(f"  {line}")

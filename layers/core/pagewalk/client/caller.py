@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from pagewalk.auth.login import Login
@@ -11,6 +10,7 @@ from pagewalk.auth.rotation import TokenStore
 from pagewalk.auth.sessions import SharedLogins
 from pagewalk.auth.tokens import Token, TokenCache
 from pagewalk.client import bodies, non_answers
+from pagewalk.client.call_log import LoggedCalls, LoginCalls, log_unusable, masked, without_credentials
 from pagewalk.client.page_request import page_request
 from pagewalk.client.renewal import Renewal
 from pagewalk.clock import Clock
@@ -63,15 +63,19 @@ class Caller:
             raise ValueError("a file source makes no calls")
         self.redactor = Redactor(secrets, _sent_to_api(manifest, manifest.request), _leads_by_secret(manifest))
         self._manifest, self._request, self._secrets = manifest, manifest.request, secrets
-        self._transport, self._clock, self._close = transport, clock, close
+        self._calls, self._clock, self._close = LoggedCalls(transport, clock, self.redactor), clock, close
         self._tokens, self._renewal = None, Renewal(manifest)
         if (auth := manifest.auth) and auth.has_token:
             api, grant = manifest.request, token_store.grant if token_store else None
             session = (logins or SharedLogins()).session(auth, api, secrets, grant)
-            self._login = Login(
-                api, secrets, transport, clock, self.redactor, token_store, non_answers.error_of_login, session.refused
-            )
-            self._tokens = TokenCache(partial(auth.log_in, self._login), clock, self.redactor, session)
+            calls, error_in = LoginCalls(self._calls), non_answers.error_of_login
+            self._login = Login(api, secrets, calls, clock, self.redactor, token_store, error_in, session.refused)
+
+            def log_in(values: Values) -> Token:
+                calls.begin()
+                return auth.log_in(self._login, values)
+
+            self._tokens = TokenCache(log_in, clock, self.redactor, session)
 
     def fetch(self, values: Values, link: Cursor | None, admit: Callable[[], None], tries: Tries) -> Reply:
         """`admit` is called right before each request to the API. Raises CallFailed, Wait, or what `admit` raises."""
@@ -99,6 +103,13 @@ class Caller:
             failure.args = (self.redactor.seal(str(failure)),)
             raise failure from None
 
+    def failed_call(self) -> tuple[ShownRequest, int | None] | None:
+        """After the only fetch in flight has failed: its last request, which may be a login, and any reply's status."""
+        if not self._calls.last:
+            return None
+        request, status = self._calls.last
+        return without_credentials(masked(request, self.redactor)), status
+
     def _earns_a_login(self, reply: Reply, token: Token, token_is_new: bool, tries: Tries) -> bool:
         assert self._tokens
         if error := non_answers.error_in(self._manifest, reply):
@@ -111,6 +122,7 @@ class Caller:
     def _call(
         self, values: Values, token: Token | None, link: Cursor | None, admit: Callable[[], None], tries: Tries
     ) -> Reply:
+        self._calls.last = None
         values = replace(values, token=token.value) if token else values
         request = page_request(self._manifest, values, link, self.redactor)
         time_left = request.timeout  # shared by the redirects
@@ -131,7 +143,7 @@ class Caller:
                 admit()
             redirected = True
             start = self._clock.now()
-            response = self._transport.send(replace(hop, timeout=max(time_left, 0.01)))
+            response = self._calls.send(replace(hop, timeout=max(time_left, 0.01)))
             now = self._clock.now()
             time_left -= now - start
             closed = closed_for(response, now)
@@ -147,14 +159,19 @@ class Caller:
             response = send(last := sign(request))
         elsewhere = origin(last.url) != origin(request.url)
         who = f"The call was redirected, without credentials, to {origin(last.url)}, which" if elsewhere else "The API"
-        data, text = self._read(response, [last.url, request.url], who, closed)
+        try:
+            data, text = self._read(response, [last.url, request.url], who, closed)
+        except CallFailed:
+            if response.status < 400:
+                log_unusable(lambda: masked(last, self.redactor))
+            raise
         self._doubt_if_throttled(data, closed, tries)
-        masked = self.redactor.data(data, text)
+        sealed = self.redactor.data(data, text)
         headers = {name: self.redactor.seal(value, MASKED_IN_DATA_FROM) for name, value in response.headers.items()}
         headers.pop("set-cookie", None)
-        shown = self._shown(sign(request))
+        shown = masked(sign(request), self.redactor)
         url, left = self.redactor.seal(last.url), calls_left(response, self._clock.now())
-        return Reply(url, response.status, headers, masked, shown, masked=masked is not data, calls_left=left)
+        return Reply(url, response.status, headers, sealed, shown, masked=sealed is not data, calls_left=left)
 
     def _hear(self, token: Token, sent: str, request: HttpRequest, response: HttpResponse) -> str:
         auth = self._manifest.auth
@@ -167,12 +184,6 @@ class Caller:
             request = set_query(request, params_with_token(self._request, values))
         auth = self._manifest.auth
         return auth.sign(request, values, self.redactor) if auth else request
-
-    def _shown(self, request: HttpRequest) -> ShownRequest:
-        mask = self.redactor.text
-        headers = {name: mask(value) for name, value in request.headers.items()}
-        body = mask(request.body.decode()) if isinstance(request.body, bytes) else None
-        return ShownRequest(method=request.method, url=mask(request.url), headers=headers, body=body)
 
     def _await_turn(self, admit: Callable[[], None]) -> None:
         """Sleeps through the pace: a call that parked here would start again, and meet the same redirect for ever."""

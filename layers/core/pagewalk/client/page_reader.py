@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from pagewalk.client import non_answers
+from pagewalk.client.call_log import log_unusable
 from pagewalk.client.caller import Caller
 from pagewalk.errors import CallFailed
 from pagewalk.expressions.placeholders import Values
@@ -77,6 +78,13 @@ class PageReader:
 
     def read(self, reply: Reply, again: bool = False) -> Page:
         """Leaves the walk as it is. `again` is for a second look. Raises CallFailed if the reply is no page."""
+        try:
+            return self._read(reply, again)
+        except CallFailed:
+            log_unusable(lambda: reply.request)
+            raise
+
+    def _read(self, reply: Reply, again: bool) -> Page:
         paging, walk = self.manifest.paging, self.walk
         facts = PageFacts(
             reply=reply,

@@ -21,16 +21,13 @@ from pagewalk.expressions.dates import iso, iso_text
 from pagewalk.expressions.numbers import exact
 from pagewalk.http.retry import Tries, Wait
 from pagewalk.manifest.model import Manifest
-from pagewalk.paging.date_range import Window
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.seen import Seen
-from pagewalk.paging.walk import Walk
 from pagewalk.partitions import for_each
-from pagewalk.partitions.state import PartitionState
-from pagewalk.partitions.windows import WindowedWalk
 from pagewalk.preview.estimate import estimate_walk
 from pagewalk.preview.findings import findings_in
-from pagewalk.preview.result import Finding, Page, Preview, ShownColumn
+from pagewalk.preview.result import FailedCall, Finding, Page, Preview, ShownColumn
+from pagewalk.preview.start import first_walk
 from pagewalk.rows.columns import Column
 from pagewalk.rows.mapper import Mapper
 from pagewalk.rows.results import Cells, Row, Tally
@@ -48,6 +45,7 @@ PAGES = 2
 ROWS = 20
 MAX_FINDING = 1500  # characters; one may end with a dropped value
 MAX_SHOWN = 200_000  # bytes of the reply, and about as many of rows
+NOTHING_LEFT = "The saved offset is past the last window, so the next run makes no call."
 
 
 def preview(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None) -> Preview:
@@ -60,9 +58,8 @@ def preview(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None
     item, value, items = _first_item(backend, manifest)
     meter = Meter(replace(backend, clock=deadline), *budgets.for_preview(backend.table, unsaved.source, stored))
     mapper = Mapper(manifest, deadline.now)
-    walk = PartitionState(item=item).begin_walk(manifest, 0, deadline.now())
-    if manifest.windows:
-        walk = _latest_window(manifest, walk)
+    if not (walk := first_walk(backend, manifest, stored, item, value)):
+        return Preview(findings=[Finding(level="note", path="changes", message=NOTHING_LEFT)])
     with _token_store(backend, given_grant(manifest, values), stored, deadline.at) as token_store:
         caller = Caller(manifest, values, deadline, deadline, token_store, meter.close)
         sample = _Sample(reader := PageReader(manifest, caller, walk, Seen(), item, value), mapper, meter)
@@ -70,12 +67,14 @@ def preview(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None
     result = sample.result
     result.columns = [ShownColumn.model_validate(column.model_dump()) for column in mapper.columns]
     result.rows = list(_rows(sample.rows, mapper.columns))
+    if sample.fetch_failed and (failed := caller.failed_call()):
+        result.failed_call = FailedCall(**failed[0].model_dump(), status=failed[1])
     if sample.first:
         result.reply, result.reply_cut = _reply_text(sample.first.data)
     result.findings += findings_in(reader, sample.first, sample.tallies, _blank(sample, mapper.columns))
     for finding in result.findings:
         finding.message = caller.redactor.text(finding.message)[:MAX_FINDING]
-    if walk.counted.pages and not result.failed:
+    if walk.counted.pages and walk.query.full and not result.failed:  # changes say nothing of a full walk
         result.estimate = estimate_walk(manifest, walk, items, meter.usage())
     return result
 
@@ -87,6 +86,7 @@ class _Sample:
         self._reader, self._mapper, self._meter = reader, mapper, meter
         self.result = Preview()
         self.first: Reply | None = None
+        self.fetch_failed = False
         self.tallies: list[Tally] = []
         self.rows: dict[str, Cells] = {}  # the first few
         self.filled: set[str] = set()  # the stored names of the columns in which any row has a value
@@ -98,6 +98,8 @@ class _Sample:
                 self._page()
         except CallFailed as failure:
             self._reader.fail(failure)
+            is_the_end = walk.ending and walk.ending.reason == "end"
+            self.fetch_failed = len(self.result.pages) == len(self.tallies) and not is_the_end
         except TooLarge as error:
             self.result.findings.append(Finding(level="error", path="", message=str(error)))
         except Spent as spent:
@@ -152,16 +154,6 @@ def _token_store(
     else:
         with locked(backend, stored.id, deadline) as lock:
             yield SecretTokenStore(lock, grant)
-
-
-def _latest_window(manifest: Manifest, whole: Walk) -> Walk:
-    """The earliest windows are often empty."""
-    calendar, now = manifest.calendar, whole.query.started
-    start, end = calendar.start(now, whole.query.since), calendar.end(now)
-    if start >= end:
-        raise Refused("windows.from is not before windows.to, so there is nothing to preview.")
-    start = max(start, min(calendar.unit.ceil(end - calendar.step), calendar.unit.floor(end - 1)))
-    return WindowedWalk(manifest, whole).walk_of(Window(start, end))
 
 
 def _first_item(backend: Backend, manifest: Manifest) -> tuple[str, Any, int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from pagewalk.client.page_reader import PageReader
+from pagewalk.expressions.dates import iso
 from pagewalk.manifest import checks
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging.reply import Reply
@@ -19,6 +20,7 @@ def findings_in(reader: PageReader, first: Reply | None, tallies: list[Tally], b
     """The gravest first. `blank` are the declared fields that no row has a value in."""
     manifest, walk = reader.manifest, reader.walk
     found = [*_ending(manifest, walk, first), *_size(manifest, tallies), *_ids(manifest, walk, tallies)]
+    found += _start(walk)
     if first and tallies:
         found += _ignored_link(manifest, first)
     found += _fields(tallies, blank)
@@ -32,12 +34,21 @@ def findings_in(reader: PageReader, first: Reply | None, tallies: list[Tally], b
     return [Finding(level=level, path=path, message=message) for level, path, message in found]
 
 
+def _start(walk: Walk) -> Found:
+    query = walk.query
+    if query.full:
+        return
+    start = "sync token" if query.token is not None or query.since is None else f"offset (since {iso(query.since)})"
+    quiet = " The API sent none." if walk.ending and walk.ending.reason == "end" and not walk.counted.fetched else ""
+    yield "note", "changes", f"Like the next run, this asks only for changes, from the saved {start}.{quiet}"
+
+
 def _ending(manifest: Manifest, walk: Walk, first: Reply | None) -> Found:
     ending = walk.ending
     if ending is None:
         return
     if manifest.windows and ending.reason == "result_cap" and manifest.paging.result_cap:
-        yield "note", "windows", "The latest window reaches paging.resultCap, so a run will halve it."
+        yield "note", "windows", "The window reaches paging.resultCap, so a run will halve it."
         return
     if ending.reason == "call_failed":
         yield "error", "paging" if walk.counted.pages else "records" if first else "request", ending.message
@@ -46,7 +57,7 @@ def _ending(manifest: Manifest, walk: Walk, first: Reply | None) -> Found:
     elif walk.last.reply == "repeat":
         cause = f"either that is all there is, or the API ignores the {manifest.paging.mode}"
         yield "warning", "paging", f"The second page repeats the first: {cause}."
-    elif not walk.counted.fetched:
+    elif not walk.counted.fetched and walk.query.full:
         yield "warning", "records", f"The API sent no records{' in the latest window' if manifest.windows else ''}."
 
 
@@ -71,7 +82,7 @@ def _ids(manifest: Manifest, walk: Walk, tallies: list[Tally]) -> Found:
         yield level, "id", f"{walk.counted.idless} of {fetched} records have no id, and are skipped."
     if lacking := keys.total() - walk.counted.usable:
         yield level, "fields", f"{lacking} of {fetched} records lack a mandatory field, and are skipped."
-    if fetched and walk.counted.deleted == fetched:
+    if fetched and walk.counted.deleted == fetched and walk.query.full:
         yield "warning", "deleted", "Every record is marked as deleted. Check deleted.path and deleted.equals."
     if fetched and not manifest.id:
         yield "note", "id", "With no id, an edited record counts as one removed and one added."

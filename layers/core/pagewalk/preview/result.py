@@ -17,6 +17,12 @@ class Page(ShownRequest, Shown):
     items: int | None = None  # None if the records path found nothing
 
 
+class FailedCall(ShownRequest, Shown):
+    """A call or a login that gave no reply to read."""
+
+    status: int | None  # None if nothing came back
+
+
 class ShownColumn(Shown):
     name: str
     type: FieldType
@@ -38,6 +44,7 @@ class Estimate(Shown):
 class Preview(Shown):
     calls: int = 0  # counted against the budget, retries included
     pages: list[Page] = Field(default_factory=list)
+    failed_call: FailedCall | None = None
     reply: str | None = None  # the first reply, as JSON text
     reply_cut: bool = False  # long lists and strings in `reply` were shortened
     columns: list[ShownColumn] = Field(default_factory=list)

@@ -58,7 +58,7 @@ export class Preview {
       result && button("Send again", () => this.send(), { kind: "small", busy: this.#busy }),
     ];
     const note = result ? `${plural(result.fetched, "record")} in ${plural(result.calls, "call")}.` : idle;
-    const body = result ? [result.pages.map(call), this.#panes(result)] : this.#busy && loading("Calling the API…");
+    const body = result ? [calls(result), this.#panes(result)] : this.#busy && loading("Calling the API…");
     return card("Preview", { id: "preview", note: h("span", { role: "status" }, note), actions }, body);
   }
 
@@ -89,13 +89,17 @@ function connectionOf({ source, secrets }) {
   return JSON.stringify([{ ...source.jsonApiManifest, name: null }, source.catalogUrl, [...secrets.typed]]);
 }
 
-function call({ method, url, status, token, headers, body }) {
+function calls({ pages, failedCall }) {
+  return [...pages.map((page) => call(page, "good")), failedCall && call(failedCall, "bad")];
+}
+
+function call({ method, url, status, token, headers, body }, tone) {
   const sent = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
   return h(
     "details.call",
     h(
       "summary",
-      badge(status < 400 ? "good" : "bad", status),
+      badge(tone, status ?? "No reply"),
       token && badge("plain", token === "cached" ? "Token cached" : "New token"),
       h("code", method, " ", url),
     ),
