@@ -19,9 +19,12 @@ from pagewalk.sources.loading import read_sources
 from pagewalk.sources.routes import secret_routes
 from pagewalk.sources.schema import file_schema
 from pagewalk.sources.source import Source
+from pagewalk.sources.variables import fill
 
 ROOT = Path(__file__).parents[2]
-EXAMPLES = {path.name: json.loads(path.read_text()) for path in sorted((ROOT / "examples").glob("*.json"))}
+VARIABLES = {"SHOP_URL": "https://shop.example", "WAREHOUSE_URL": "postgresql://loader@db.example/analytics"}
+WRITTEN = {path.name: json.loads(path.read_text()) for path in sorted((ROOT / "examples").glob("*.json"))}
+EXAMPLES = fill(WRITTEN, VARIABLES)
 SCHEMA = json.loads((ROOT / "manifest.schema.json").read_text())
 MODELS = [model for name, model in SCHEMA["$defs"].items() if not name.startswith(("Source", "Part", "Project"))]
 MANIFEST_KEYS = sorted({key for model in MODELS for key in model["properties"]} - {"$schema"})
@@ -33,6 +36,8 @@ def test_an_example_loads_cleanly_and_fits_the_schema(name):
     drafts = read_sources(EXAMPLES[name])
     assert drafts
     assert f"({name})" in (ROOT / "examples/README.md").read_text()
+    if "$schema" in WRITTEN[name]:
+        Draft202012Validator(SCHEMA).validate(WRITTEN[name])
     for draft in drafts:
         assert warnings(draft.source.manifest) == []
         if draft.source.manifest_object:
