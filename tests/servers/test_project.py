@@ -81,7 +81,8 @@ def ids_upstream(folder):
 
 def test_the_tables_follow_the_api_through_edits_and_an_outage(nightly, database, tmp_path):
     def assert_all_equal():
-        assert (found := tables(database)) == datasets(tmp_path)
+        found = tables(database)
+        assert found == datasets(tmp_path)
         ids = {name: sorted(row[0].rpartition(":")[2] for row in rows) for name, rows in found.items()}
         assert ids == ids_upstream(tmp_path)
 

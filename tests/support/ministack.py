@@ -110,12 +110,14 @@ class Stack:
 
     def command(self, *arguments):
         command = [Path(sys.executable).with_name("pagewalk"), "--stack", self.name, *map(str, arguments)]
-        environment = self.environment | {
+        return subprocess.run(command, env=self.operator_environment(), capture_output=True, text=True, timeout=300)
+
+    def operator_environment(self):
+        return self.environment | {
             "PAGEWALK_API_URL": self.url,
             "AWS_ACCESS_KEY_ID": self.operator.access_key,
             "AWS_SECRET_ACCESS_KEY": self.operator.secret_key,
         }
-        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
 
     def function_environment(self, function):
         """The variables that the template gives the function, with the way to the emulator."""
