@@ -9,8 +9,8 @@ import duckdb
 import pandas
 import pytest
 
-from pagewalk import Pagewalk
 from pagewalk.cli import sample
+from pagewalk.python_api import Pagewalk
 
 ROOT = Path(__file__).parents[2]
 

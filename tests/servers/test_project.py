@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from pagewalk import Pagewalk
+from pagewalk.python_api import Pagewalk
 from tests.support import postgres
 from tests.support.django_shop import PASSWORD, django_shop
 from tests.support.servers import edit_database

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import pytest
 
-from pagewalk import Pagewalk
+from pagewalk.python_api import Pagewalk
 from tests.support.api import Answer, numbered
 from tests.support.destinations import TuringStandIn
 from tests.support.ministack import Stack

@@ -14,6 +14,7 @@ import click
 from pagewalk.cli import files, reports
 from pagewalk.cli.output import say, show, show_json, show_table
 from pagewalk.cli.target import chosen_stack, json_option, open_source, open_target
+from pagewalk.cli.verbose import verbose_option
 from pagewalk.errors import Refused
 from pagewalk.targets import Target, reading
 
@@ -30,6 +31,7 @@ from pagewalk.targets import Target, reading
     "--full", is_flag=True, help="Make a full walk of every item, whatever `changes` or `onlyChanged` would skip."
 )
 @click.option("--require-delivery", is_flag=True, help="Exit with 1 if a destination failed or rejected a row.")
+@verbose_option
 @json_option
 def run(
     file_or_name: str,

@@ -90,7 +90,7 @@ def run_now(
     logins: SharedLogins | None = None,
 ) -> Report:
     """Runs to the end in this process. A run whose process died is taken over, and counts as this one."""
-    registry.check_walkable(backend, registry.get(backend.table, source_id))
+    registry.check_runnable(backend, registry.get(backend.table, source_id))
     try:
         with working_on(backend, source_id, None) as lock:
             if (run := lock.state.run) and (run.cancelled or run.takeovers > MAX_TAKEOVERS):

@@ -6,7 +6,7 @@ from pagewalk.errors import Conflict, NotFound
 from pagewalk.schedule.tick import nudge
 from pagewalk.sources import registry
 from pagewalk.sources import state as states
-from pagewalk.sources.registry import check_walkable
+from pagewalk.sources.registry import check_runnable
 from pagewalk.sources.report import Report, reports_group
 from pagewalk.sources.run_state import RunOptions
 from pagewalk.sources.state import State
@@ -14,7 +14,7 @@ from pagewalk.sources.state import State
 
 def request(backend: Backend, source_id: str, options: RunOptions = RunOptions()) -> str:
     """The id of the new run, or of the one under way."""
-    check_walkable(backend, registry.get(backend.table, source_id))
+    check_runnable(backend, registry.get(backend.table, source_id))
 
     def ask(state: State) -> None:
         if options.full and state.run and not state.run.full:

@@ -88,8 +88,12 @@ def _from_item(item: Item) -> SavedSource:
     return stored
 
 
-def check_walkable(backend: Backend, stored: SavedSource) -> None:
+def check_runnable(backend: Backend, stored: SavedSource) -> None:
+    check_walkable(stored)
     if stored.missing_secrets:
         check_secrets(stored.source, {*stored.secret_names, *backend.unstored_secrets.get(stored.source.name, ())})
+
+
+def check_walkable(stored: SavedSource) -> None:
     if stored.source.manifest.file:
         raise Refused(f"{stored.source.name} is fed by files, so it has no API to walk. Upload a file instead.")
