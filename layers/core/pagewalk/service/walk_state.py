@@ -6,7 +6,7 @@ from math import inf
 from typing import NamedTuple
 
 from pagewalk.backends.ports import Backend
-from pagewalk.errors import NoParent
+from pagewalk.errors import NoParent, Refused
 from pagewalk.expressions.dates import iso, iso_text
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging.walk import Walk
@@ -15,7 +15,7 @@ from pagewalk.partitions import state as partition_states
 from pagewalk.partitions.state import PartitionState
 from pagewalk.service.shown import Shown
 from pagewalk.sources import state as states
-from pagewalk.sources.registry import SavedSource, check_walkable
+from pagewalk.sources.registry import SavedSource
 from pagewalk.sources.state import State, earliest
 
 LISTED_ITEMS = 20
@@ -72,8 +72,9 @@ class Facts(NamedTuple):
 
 
 def read(backend: Backend, stored: SavedSource) -> WalkState:
-    check_walkable(stored)
     manifest = stored.source.manifest
+    if manifest.file:
+        raise Refused(f"{stored.source.name} is fed by files, so it has no walks and no offset.")
     state, known = _load(backend, stored.id)
     try:
         partitions = current(backend, manifest, known)
