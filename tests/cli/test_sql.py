@@ -6,6 +6,7 @@ import io
 import json
 import os
 import pty
+import signal
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -80,6 +81,7 @@ def test_columns_that_differ_only_in_case_are_numbered(either, feed):
         ("MAP {1: [1.5]::DECIMAL(2, 1)[1]}", '{"1":[1.5]}', '{"1":[1.5]}'),
         ("(1, 'a')", '"(1, a)"', "(1, a)"),
         ("['=1', 'b']", '["=1","b"]', "'=1;b"),
+        ("{}", '"{}"', "{}"),
         ("NULL", "null", ""),
     ],
 )
@@ -155,8 +157,8 @@ def test_a_relation_outlives_the_call(cli, stack, feed, temporary, where):
         ("SELEC 1", "Parser Error"),
         ("SELECT nothing FROM s", "Binder Error"),
         ("SELECT title::INT FROM s", "Conversion Error"),
-        ("FROM missing", "no source named missing"),
-        ("FROM target", "no source named target"),
+        ("FROM missing", "no source named 'missing'"),
+        ("FROM target", "no source named 'target'"),
         ("FROM empty", "empty has published nothing"),
         ("FROM twin", "'Twin' and 'twin' apart"),
         ("SELECT error('Pagewalk has not opened dataset 99')", "dataset 99"),
@@ -202,6 +204,19 @@ def test_a_terminal_gets_the_first_rows_of_an_endless_result(start):
     shown = os.read(ours, 2**16)
     os.close(ours), os.close(theirs)
     assert (b"19.5" in shown, b"20.5" in shown, b"\x1b[2J" in shown) == (True, False, False)
+
+
+def test_ctrl_c_stops_an_endless_query_and_leaves_no_file(start, temporary):
+    process = start("sql", "FROM range(1e15::BIGINT)", env={"TMPDIR": str(temporary)})
+    process.stdout.readline()
+    process.send_signal(signal.SIGINT)
+    assert (process.communicate(timeout=120)[1].strip(), list(temporary.iterdir())) == (b"Aborted!", [])
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_output_is_not_blamed_on_the_temporary_folder(start):
+    with Path("/dev/full").open("wb") as full:
+        assert b"holds the output is full" in start("sql", "FROM range(10000)", stdout=full).communicate()[1]
 
 
 @pytest.mark.parametrize("command", [("records", "s"), ("sql", "FROM s")])

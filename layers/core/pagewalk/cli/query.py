@@ -3,6 +3,7 @@
 import sys
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +12,9 @@ from pagewalk.cli.output import say, show_rows
 from pagewalk.cli.target import open_target
 from pagewalk.errors import Refused
 from pagewalk.service.shown import count
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 
 @click.command()
@@ -21,17 +25,32 @@ def sql(text: str, format: str | None, output: Path | None, exact: bool) -> None
 
     Each dataset is a table with its source's name. A QUERY of - is read from standard input.
     """
-    from pagewalk.exports import results
+    from concurrent.futures import ThreadPoolExecutor
+
     from pagewalk.targets.query import bind, explained
 
     format = data.choose_format(format, output)
     db, result = bind(open_target(), _read_input() if text == "-" else text)
-    with explained():
-        if format:
-            with data.noting_marks() as on_mark:
-                data.write(results.stream(db, result, format, exact, on_mark), output)
-            return
-        rows = list(islice(results.texts(db, result), data.TABLE_ROWS + 1))
+    # In a thread, because the one that runs a long query may not notice Ctrl-C until it is over.
+    with explained(), ThreadPoolExecutor(1) as pool:
+        work = pool.submit(_write, db, result, format, output, exact) if format else pool.submit(_show, db, result)
+        try:
+            work.result()
+        finally:
+            db.interrupt()
+
+
+def _write(db: "DuckDBPyConnection", result: "DuckDBPyRelation", format: str, output: Path | None, exact: bool) -> None:
+    from pagewalk.exports import results
+
+    with data.noting_marks() as on_mark:
+        data.write(results.stream(db, result, format, exact, on_mark), output)
+
+
+def _show(db: "DuckDBPyConnection", result: "DuckDBPyRelation") -> None:
+    from pagewalk.exports import results
+
+    rows = list(islice(results.texts(db, result), data.TABLE_ROWS + 1))
     show_rows(results.names(result), rows[: data.TABLE_ROWS])
     if len(rows) > data.TABLE_ROWS:
         say(f"The first {data.TABLE_ROWS} rows. For all of them, add --format or --output.")

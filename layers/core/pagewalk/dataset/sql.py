@@ -52,7 +52,7 @@ def connect(folder: Path, memory: int | None = None) -> Iterator["DuckDBPyConnec
             "disabled_optimizers": "join_order,build_side_probe_side",
         }
         try:
-            with naming_full_disk(), duckdb.connect(config=config) as db:
+            with naming_full_disk(folder), duckdb.connect(config=config) as db:
                 db.execute("SET enable_progress_bar = false")
                 yield db
         except duckdb.OutOfMemoryException as error:
@@ -60,7 +60,7 @@ def connect(folder: Path, memory: int | None = None) -> Iterator["DuckDBPyConnec
 
 
 @contextmanager
-def naming_full_disk() -> Iterator[None]:
+def naming_full_disk(folder: Path | str) -> Iterator[None]:
     """A full disk is raised as an OSError, as from any other write."""
     import duckdb
 
@@ -69,10 +69,10 @@ def naming_full_disk() -> Iterator[None]:
     except duckdb.Error as error:
         # That size is the free space, less a tenth.
         if isinstance(error, duckdb.OutOfMemoryException) and "max_temp_directory_size" in str(error):
-            raise OSError(ENOSPC, os.strerror(ENOSPC)) from error
+            raise OSError(ENOSPC, os.strerror(ENOSPC), str(folder)) from error
         for number in (ENOSPC, EDQUOT):
             if os.strerror(number) in str(error):
-                raise OSError(number, os.strerror(number)) from error
+                raise OSError(number, os.strerror(number), str(folder)) from error
         raise
 
 

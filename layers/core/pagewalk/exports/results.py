@@ -87,7 +87,7 @@ def _reading(type: DuckDBPyType) -> Reading:
     if type.id == "map":
         item = _reading(_parts(type)["value"])
         return Reading(f"MAP(VARCHAR, {item.cast})", lambda items: {key: item.read(items[key]) for key in items})
-    if type.id == "struct":
+    if type.id == "struct" and _parts(type):
         members = {key: _reading(part) for key, part in _parts(type).items()}
         cast = ", ".join(f"{sql.name(key)} {member.cast}" for key, member in members.items())
         return Reading(f"STRUCT({cast})", lambda value: {key: members[key].read(value[key]) for key in members})
@@ -124,6 +124,6 @@ def _parquet_parts(result: DuckDBPyRelation) -> Iterator[bytes]:
     ]
     with TemporaryDirectory(prefix="pagewalk-") as folder:
         file = Path(folder, "result.parquet")
-        with disk.writing(folder), sql.naming_full_disk():
+        with disk.writing(folder), sql.naming_full_disk(folder):
             result.project(", ".join(selected)).write_parquet(str(file))
         yield from export.file_parts(file)

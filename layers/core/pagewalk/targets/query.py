@@ -19,7 +19,7 @@ from pagewalk.targets import Target
 
 UNOPENED = re.compile(r"Pagewalk has not opened dataset (\d+)")
 QUERY_START = re.compile(rb"pivot|select|from|with|describe|summarize|\(", re.IGNORECASE)
-NO_TABLE = re.compile(r"Catalog Error: Table with name (.+?) does not exist")
+NO_TABLE = re.compile(r"Catalog Error: Table with name \"?(.+?)\"? does not exist")
 
 
 def query(target: Target, sql: str) -> DuckDBPyRelation:
@@ -57,15 +57,15 @@ def dataset(target: Target, name: str) -> DuckDBPyRelation:
 def explained() -> Iterator[None]:
     """Raises DuckDB's errors as Pagewalk's. A relation is lazy, so reading one can raise them too."""
     try:
-        with disk.writing(gettempdir()), naming_full_disk():
+        with naming_full_disk(gettempdir()):
             yield
     except duckdb.OutOfMemoryException:
         raise TooLarge("The query does not fit in memory. Select fewer rows or columns.") from None
     except duckdb.Error as error:
         if missing := NO_TABLE.match(str(error)):
             raise NotFound(
-                f"There is no source named {missing[1]}. SHOW TABLES lists them. "
-                'Put a name with spaces or signs in double quotes, as in FROM "my-jobs".'
+                f"There is no source named {missing[1]!r}, as it is written. SHOW TABLES lists the names. "
+                'Put one with a space or a sign in double quotes: "my.jobs".'
             ) from None
         raise Refused(str(error).strip()) from None
 
@@ -78,7 +78,7 @@ def _connection() -> Iterator[tuple[DuckDBPyConnection, Path]]:
     db = duckdb.connect(config={**NO_EXTENSIONS, "temp_directory": folder.name, "python_enable_replacements": False})
     remove = finalize(db, folder.cleanup)
     try:
-        with explained():
+        with disk.writing(gettempdir()), explained():
             db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
             yield db, Path(folder.name)
     except BaseException:
