@@ -4,17 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from pydantic import Field
-from xxhash import xxh3_64_hexdigest
 
 from pagewalk.backends.ports import Blobs
 from pagewalk.dataset import limits
 from pagewalk.dataset.scratch import Scratch
-from pagewalk.expressions.paths import compile_path
-from pagewalk.manifest.digest import digest
 from pagewalk.manifest.model import Manifest
 from pagewalk.partitions import for_each
-from pagewalk.partitions.state import PartitionState, line, load
-from pagewalk.rows.values import canonical
+from pagewalk.partitions.state import PartitionState, hasher, line, load
 from pagewalk.sources.run_state import Checkpoint
 from pagewalk.sources.state import Head
 from pagewalk.stored import Stored
@@ -53,8 +49,7 @@ class Plan:
 
 def make(scratch: Scratch, key: str, manifest: Manifest, head: Head, forced: bool) -> tuple[int, int]:
     """Stores the plan. Returns its size, and how many items there are. A forced run walks held items in full."""
-    known, settings = load(scratch.backend, head.partitions), digest(manifest, with_items=False)
-    readers = [compile_path(path) for path in for_each.item_paths(manifest)]
+    known, hashes = load(scratch.backend, head.partitions), hasher(manifest)
     only_changed = bool(manifest.for_each and manifest.for_each.only_changed)
     order: list[tuple[tuple[int, bool, int], int]] = []  # each entry's rank, and its place in the spool
     count, now = 0, scratch.backend.clock.now()
@@ -62,7 +57,7 @@ def make(scratch: Scratch, key: str, manifest: Manifest, head: Head, forced: boo
         for count, (item, value) in enumerate(for_each.items(scratch.backend, manifest), 1):
             limits.check_items(count)
             partition = known.pop(item, None) or PartitionState(item=item)
-            basis, content = _hash([settings, [read_from(value) for read_from in readers]]), _hash(value)
+            basis, content = hashes(value)
             had_turn = for_each.has_rounds(manifest) and 0 < head.round == partition.turns.round
             if partition.basis != basis:
                 partition = partition.on_new_basis(basis, content)
@@ -106,7 +101,3 @@ def _must_be_a_list(manifest: Manifest, head: Head) -> bool:
     several_ways = manifest.for_each or manifest.expand or manifest.incremental or manifest.changes
     may_be_keyed = manifest.object_values or manifest.records.startswith("/") or manifest.records.endswith("*")
     return head.records - head.held > 1 and not (several_ways or may_be_keyed)
-
-
-def _hash(value: Any) -> str:
-    return xxh3_64_hexdigest(canonical(value))
