@@ -106,6 +106,12 @@ def test_a_refused_login_is_not_tried_by_later_sources(command, auth):
     assert "wrong password" in reports[2].message and len(command.logins) == 1
 
 
+def test_a_refused_login_is_not_tried_for_each_item(command):
+    command.login_fails = Answer({}, 401)
+    expect(command.run("a", request={"url": URL + "/{item}"}, forEach={"values": [1, 2, 3]}), status="failed")
+    assert len(command.logins) == 1
+
+
 def test_a_login_that_failed_for_a_passing_cause_is_tried_again(command):
     command.login_fails = Answer({}, 503)
     expect(command.run("a"), status="failed")

@@ -54,7 +54,6 @@ class TokenCache:
         self._issue, self._clock, self._redactor, self._session = issue, clock, redactor, session
         self._lock = threading.Lock()
         self._revising = threading.Lock()  # a reply need not wait for another thread's login
-        self._earlier_refusal = session.refusal
         self._earlier_renewal = session.token if session.refused else None
         if session.redactor:
             redactor.learn_from(session.redactor)
@@ -66,15 +65,15 @@ class TokenCache:
         with self._lock:
             if session.token and self._clock.now() < session.token.renew_at:
                 return session.token, False
-            if self._earlier_refusal:  # a wrong password, tried by each source, would lock the account
-                raise CallFailed(self._earlier_refusal)
+            if session.refusal:  # a wrong password, tried by each source or item, would lock the account
+                raise CallFailed(session.refusal)
             try:
                 token = self._issue(values)
             except CallFailed as failure:
                 session.refusal = None if failure.passing else str(failure)
                 raise
             self._redactor.add(TOKEN, token.value)
-            session.token, session.refusal = token, None
+            session.token = token
             return token, token.new
 
     def revise(self, token: Token, change: Callable[[str], str]) -> None:
