@@ -66,7 +66,7 @@ class State(Stored):
     chores_at: float | None = Field(default=None, alias="settle_at")  # since when those after a run or rename are owed
     announced: str | None = None  # the last run that the outside world was told of
     current: tuple[str, int] | None = None  # the name and version that the stable Parquet key was written with
-    token_secret: str | None = None  # where the newest rotated tokens are, with that secret's version
+    token_secret: str | None = None  # where earlier releases kept its rotated tokens, with that secret's version
     token_version: str | None = None
     deliveries: dict[str, Delivery] = {}
     purge_at: float | None = None  # set once the source is deleted
