@@ -1,6 +1,7 @@
 """Several sources in one file, and secrets from the environment."""
 
 import json
+import signal
 from pathlib import Path
 
 import pytest
@@ -97,6 +98,19 @@ def test_a_source_that_is_running_does_not_stop_the_others(cli, api, write):
     with locked(backend, registry.named(backend.table, "a").id, None):
         result = cli("run", file, "--json")
     assert (result.exit_code, verdicts(result)) == (1, [("a", "failed", "error"), ("b", "complete", "end")])
+
+
+def test_ctrl_c_cancels_the_run_and_starts_no_other(start, serve, write):
+    def answer(call):
+        process.send_signal(signal.SIGINT)
+        process.stderr.readline()  # until it has heard
+        return numbered(2)
+
+    api = serve(answer)
+    process = start("run", write("p.json", project(api, entry("a"), entry("b"))), "--json")
+    first, second = json.loads(process.stdout.read())
+    assert (process.wait(), len(api.calls)) == (3, 1)
+    assert (bool(first["run"]), second["run"], second["reason"]) == (True, "", "cancelled")
 
 
 def test_a_stacks_schedules_and_the_command_do_not_get_in_each_others_way(stack, cli, api, write):

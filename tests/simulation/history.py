@@ -31,6 +31,7 @@ from tests.support.engine import ManualClock, Scripted
 
 FAULTY_RUNS = 3
 CALM_RUNS = 60
+STEPS_A_DAY = 300  # while the day's budget is spent, a tick and a worker look again every ten minutes
 
 
 class Killed(BaseException):
@@ -130,7 +131,7 @@ class History:
                 self.advance(lambda now: now.runs > FAULTY_RUNS, steps=150)
                 self.fault_rate = self.provider.fault_rate = self.provider.churn_rate = 0
                 last = self.state().runs + CALM_RUNS
-                self.advance(lambda now: self.settled(now) or now.runs > last, steps=3000)
+                self.advance(lambda now: self.settled(now) or now.runs > last, steps=CALM_RUNS * STEPS_A_DAY)
         finally:
             handler.setStream(stream)
         self.on_bytes(log.getvalue().encode())

@@ -54,7 +54,7 @@ def import_file(file: Path, secrets: Path | None, dry_run: bool, as_json: bool) 
     from pagewalk.targets import choosing
     from pagewalk.targets.secrets import Giving
 
-    entries, target = choosing.in_file(file).entries(say), open_target()
+    entries, target = choosing.Settings(reading.read_settings(file)).entries(say), open_target()
     entries = Giving(target, reading.read_secrets(secrets), say).to(entries)
     imported = target.import_sources([choosing.as_sent(entry) for entry in entries], dry_run)
     if as_json:
