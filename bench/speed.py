@@ -9,9 +9,14 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from urllib.parse import quote
+
+from tests.support import postgres
 
 ROUNDS = 3
 PAGEWALK = Path(sys.executable).with_name("pagewalk")
+DLT = [".tools/dlt/bin/python", Path(__file__).with_name("with_dlt.py")]
+DLT_FORMATS = ("csv", "parquet")  # its two ways to COPY; by default it sends INSERTs, which is slower
 FIELDS = [
     {"name": "id", "type": "LONG"},
     {"name": "name", "type": "TEXT", "mandatory": True},
@@ -73,13 +78,39 @@ def medians(one_round, rounds=ROUNDS):
 def against_dlt(url):
     def one_round(home):
         ours = harvest(home, products(url, 200_000), added=200_000)
-        script = Path(__file__).with_name("with_dlt.py")
-        theirs, rows = timed([".tools/dlt/bin/python", script, url, "200000", f"{home}/dlt"], home)
+        theirs, rows = timed([*DLT, url, "200000", f"{home}/dlt"], home)
         assert rows == 200_000
         return ours, theirs
 
     ours, theirs = medians(one_round)
     return f"200,000 records: {ours}; dlt {theirs}; {theirs.seconds / ours.seconds:.1f} times its speed"
+
+
+def into_postgres(url):
+    def loaded(server, table):
+        assert server.query(f"SELECT count(DISTINCT id) FROM {table}") == [(200_000,)]
+        server.query(f"DROP SCHEMA {table.partition('.')[0]} CASCADE")
+        server.query("CHECKPOINT", user=postgres.ADMIN)  # so that no run pays for the one before
+
+    def one_round(home):
+        source = {
+            "name": "products",
+            "jsonApiManifest": products(url, 200_000),
+            "destinations": [{"type": "postgres", "url": server.url, "password": "{secret:db}", "schema": "raw"}],
+            "jsonApiSecrets": {"db": postgres.PASSWORD},
+        }
+        taken = [harvest(home, source, added=200_000)]
+        loaded(server, "raw.products")
+        login = server.url.replace("@", f":{quote(postgres.PASSWORD, safe='')}@")
+        for name in DLT_FORMATS:
+            taken.append(timed([*DLT, url, "200000", f"{home}/{name}", login, name], home)[0])
+            loaded(server, "shop_dataset.products")
+        return taken
+
+    with postgres.running(durable=True) as server:
+        ours, *theirs = medians(one_round)
+    others = "; ".join(f"dlt by {name} {taken}" for name, taken in zip(DLT_FORMATS, theirs, strict=True))
+    return f"200,000 into PostgreSQL: {ours}; {others}; {min(theirs).seconds / ours.seconds:.1f} times its best speed"
 
 
 def scale(url):
@@ -126,7 +157,7 @@ def main(names):
     with subprocess.Popen([sys.executable, "-m", "bench.shop"], stdout=subprocess.PIPE, text=True) as shop:
         try:
             url = shop.stdout.readline().strip()
-            for measure in (against_dlt, scale, changes, concurrency, children):
+            for measure in (against_dlt, into_postgres, scale, changes, concurrency, children):
                 if measure.__name__ in names or not names:
                     print(measure(url), flush=True)
         finally:

@@ -25,7 +25,7 @@ from tests.support.servers import START_SECONDS, TOOLS, free_port
 
 INSTALLED = TOOLS / "postgres"
 ADMIN, USER, DATABASE = "admin", "loader", "shop"
-PASSWORD = "the pass/word's \\ of=the@db"
+PASSWORD = "the-pass/word's\\of=the@db"
 
 
 class Server:

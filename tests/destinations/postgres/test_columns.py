@@ -6,6 +6,8 @@ from decimal import Decimal
 
 import pytest
 
+from pagewalk.destinations.postgres import connection
+from pagewalk.destinations.postgres.sink import PostgresSink
 from tests.support.api import Answer
 
 pytestmark = pytest.mark.postgres
@@ -27,7 +29,18 @@ def column(db, name):
     return [value for (value,) in db.query(f"SELECT {name} FROM jobs ORDER BY _id")]
 
 
-TRICKY = ['a"b', "c\\d", "{e,f}", "NULL", " ", "\\N", "\\.", "tab\tand\r\nline", "'); DROP TABLE jobs; --", "%s $1 😀"]
+TRICKY = [
+    'a"b',
+    "c\\d",
+    "{e,f}",
+    "NULL",
+    " ",
+    "\\N",
+    "\n\\.\n",
+    "tab\tand\r\nline",
+    "'); DROP TABLE jobs; --",
+    "%s $1 😀",
+]
 TYPED = [  # declared, sent, the table's type, what it gives back
     ({"type": "STRING"}, "".join(TRICKY), "text", "".join(TRICKY)),
     ({"type": "INT"}, -(2**31), "integer", -(2**31)),
@@ -53,15 +66,26 @@ TYPED = [  # declared, sent, the table's type, what it gives back
 ]
 
 
-def test_every_type_arrives_exactly_when_added_and_when_updated(world, db):
+def test_every_type_arrives_exactly_when_loaded_updated_and_added(world, db, monkeypatch):
+    monkeypatch.setattr(connection, "COPY_BYTES", 1)
     world.manifest["fields"] = [{"name": f"c{at}", **each[0]} for at, each in enumerate(TYPED)]
     full = {f"c{at}": each[1] for at, each in enumerate(TYPED)}
     expected, nothing = tuple(each[3] for each in TYPED), (None,) * len(TYPED)
-    deliver(world, [{"id": 1, **full}, {"id": 2}])
+    with monkeypatch.context() as patch:
+        patch.delattr(PostgresSink, "send")
+        deliver(world, [{"id": 1, **full}, {"id": 2}])
     assert list(types(db).values()) == [each[2] for each in TYPED]
     assert db.query("SELECT * FROM jobs ORDER BY _id") == [("1", *expected), ("2", *nothing)]
     assert deliver(world, [{"id": 1}, {"id": 2, **full}])["warnings"] == []
     assert db.query("SELECT * FROM jobs ORDER BY _id") == [("1", *nothing), ("2", *expected)]
+    deliver(world, [{"id": 1}, {"id": 2, **full}, {"id": 3, **full}])
+    assert db.query("SELECT * FROM jobs WHERE _id = '3'") == [("3", *expected)]
+
+
+def test_a_long_id_is_the_same_row_however_it_was_sent(world, db):
+    for value in range(2):
+        deliver(world, [{"id": "a" * 3000, "v": value}])
+    assert column(db, "v") == [1]
 
 
 def test_numbers_that_no_double_holds_keep_their_digits(world, db):

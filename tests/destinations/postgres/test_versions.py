@@ -64,6 +64,15 @@ def test_rows_are_added_updated_and_removed(world, db):
     assert db.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == [("jobs",)]
 
 
+def test_a_large_load_takes_several_statements_and_is_undone_whole_for_one_bad_row(world, db, monkeypatch):
+    monkeypatch.setattr(connection, "COPY_BYTES", 1)
+    monkeypatch.setattr(PostgresSink, "batch_size", 500)
+    deliver(world, jobs(*range(1200)))
+    assert is_equal(world, db)
+    db.query("TRUNCATE jobs; ALTER TABLE jobs ADD CHECK (id != 1100)")
+    assert resync(world)["rejected"] == 1 and len(held(db)) == 1199
+
+
 def test_a_reader_sees_no_part_of_a_version(world, db, monkeypatch):
     deliver(world, jobs(1, 2, 3, 4))
     seen = []

@@ -21,6 +21,15 @@ def rows(backend: Backend, version: Version, start: int = 0, limit: int | None =
         yield from select(db, version.columns, sql.parquet(store.data_file(backend, version)) + _window(start, limit))
 
 
+def csv_lines(backend: Backend, version: Version, columns: list[Column]) -> Iterator[list[tuple[str, bytes]]]:
+    """Each row's id and its `sql.csv_line`, some rows at a time. Several times as fast as `rows`."""
+    source = sql.parquet(store.data_file(backend, version))
+    with _connect(backend) as db:
+        result = db.execute(f"SELECT _id, encode({sql.csv_line(columns)}) FROM {source}")
+        while batch := result.fetchmany(500):
+            yield batch
+
+
 def changes(backend: Backend, version: Version, start: int = 0, limit: int | None = None) -> Iterator[Record]:
     op = "'added'" if version.number == 1 else "_op"
     source = sql.parquet(store.changes_file(backend, version)) + _window(start, limit)

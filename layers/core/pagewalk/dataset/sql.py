@@ -112,6 +112,20 @@ def as_json(column: Column, value: str) -> str:
     return f"{value}::VARCHAR::DOUBLE" if column.type == "FLOAT" else value
 
 
+def csv_line(columns: list[Column]) -> str:
+    """SQL for a row as PostgreSQL's COPY reads CSV: a value in quotes, a NULL as nothing, a list as {"a","b"}."""
+
+    def cell(column: Column) -> str:
+        stored = name(column.stored)
+        if not column.multi_valued:
+            return f"({as_json(column, stored)})::VARCHAR"
+        item = rf"""replace(replace(({as_json(column, "_op")})::VARCHAR, '\', '\\'), '"', '\"')"""
+        return f"""'{{' || array_to_string(['"' || {item} || '"' FOR _op IN {stored}], ',') || '}}'"""
+
+    quoted = (f"""'"' || replace({value}, '"', '""') || '"'""" for value in ["_id", *map(cell, columns)])
+    return "concat(" + ", ',', ".join(quoted) + ", chr(10))"
+
+
 def select_as_json(columns: list[Column]) -> str:
     def select(column: Column) -> str:
         stored = name(column.stored)

@@ -73,7 +73,8 @@ class Sender:
             self._save()  # the lease is still ours, so a successor can write only after this transaction
             sink.begin(version)
             finder, still_rejected = RejectedRowFinder(self._context, sink, version), dict(delivery.rejected)
-            for batch in _batches(self._all_owed(version, intact), sink.batch_size):
+            is_loaded = delivery.full and sink.load(version)
+            for batch in () if is_loaded else _batches(self._all_owed(version, intact), sink.batch_size):
                 rejected |= finder.send(_distinct(batch))
                 self._forget(still_rejected, batch)
             sink.finish()

@@ -163,7 +163,7 @@ class Sink:
 
 
 class AtomicSink(Sink):
-    """Takes each version in one transaction, within which `begin`, each `send` and `finish` are called."""
+    """Takes each version in one transaction, within which come `begin`, `load` or each `send`, and `finish`."""
 
     def transaction(self) -> AbstractContextManager[bool]:
         """Keeps other senders out until it ends, and commits unless the block raises.
@@ -171,6 +171,10 @@ class AtomicSink(Sink):
         Gives False if the destination is not as the last one left it, and so may hold any earlier version.
         """
         raise NotImplementedError
+
+    def load(self, version: Version) -> bool:
+        """A quicker way to take all of a version, where there is one. False if it must be sent as changes."""
+        return False
 
     def finish(self) -> None:
         """Everything is sent. Raises whatever would make the commit fail."""

@@ -1,8 +1,9 @@
 """A connection that goes only where the address guard allows, uses nothing of this machine's, and never hangs."""
 
 import ssl
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import psycopg
 from psycopg import errors, pq
 
-from pagewalk.destinations.base import UPLOAD_TIMEOUT, Context
+from pagewalk.destinations.base import UPLOAD_TIMEOUT, Context, Refusal
 from pagewalk.destinations.postgres import Postgres
 from pagewalk.destinations.postgres.url import Server
 from pagewalk.errors import CallFailed
@@ -19,9 +20,12 @@ from pagewalk.http.keys import tls_context
 from pagewalk.settings import pem
 
 CONNECT_SECONDS = 20
+COPY_BYTES = 8 * 2**20
 LOCK_SECONDS = 10  # short, since readers queue behind an ALTER TABLE that waits
 IDLE_SECONDS = 300  # after which the server ends the transaction of a sender that was frozen
 PROTOCOL_VERSIONS = ("min_protocol_version", "max_protocol_version")  # which may not be empty
+# The classes of SQLSTATE that one row can cause: a value, a constraint, a size, and a trigger's RAISE.
+ROW_FAULTS = ("22", "23", "54", "P0")
 # By a piece of libpq's message, which has no code before there is a session.
 CONNECT_ADVICE = {
     "does not support SSL": "The server has no TLS. If the network to it is safe, add {}sslmode=disable to the url.",
@@ -45,20 +49,31 @@ class Database:
 
     def __init__(self, context: Context, connection: psycopg.Connection[Any]) -> None:
         self._context = context
-        self.connection = connection
+        self._connection = connection
 
     def run(self, statement: str, *values: Any) -> list[tuple[Any, ...]]:
         """Values stand as $1, so a % in a name means nothing."""
-        cursor = psycopg.RawCursor(self.connection).execute(statement, values)
+        cursor = psycopg.RawCursor(self._connection).execute(statement, values)
         return cursor.fetchall() if cursor.description else []
 
     def value(self, statement: str, *values: Any) -> Any:
         return self.run(statement, *values)[0][0]
 
     def copy(self, statement: str, rows: Sequence[Sequence[str | None]]) -> None:
-        with self.connection.cursor().copy(statement) as copy:
+        with self._connection.cursor().copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
+
+    def copy_bytes(self, statement: str, parts: Iterable[bytes]) -> None:
+        """In several statements, since libpq holds in memory whatever the server has not yet taken."""
+        remaining = iter(parts)
+        for first in remaining:
+            with self.step(), self._connection.cursor().copy(statement) as copy:
+                size = 0
+                for part in chain([first], remaining):
+                    copy.write(part)
+                    if (size := size + len(part)) >= COPY_BYTES:
+                        break
 
     def lock(self, name: str) -> None:
         """Only other senders wait for it."""
@@ -70,7 +85,7 @@ class Database:
         seconds = self._context.timeout(long)
         with CallSocket(seconds, None) as call:
             try:
-                call.watch(self.connection.fileno())
+                call.watch(self._connection.fileno())
                 try:
                     yield
                 except psycopg.Error:
@@ -79,11 +94,27 @@ class Database:
             except TimeoutError:
                 raise CallFailed(f"PostgreSQL did not answer within {round(seconds, 1):g} s.") from None
             except psycopg.Error as error:
-                raise CallFailed(f"{ADVICE.get(type(error), '')} {self.said(error)}".lstrip()) from None
+                raise self._failure(error) from None
 
-    def said(self, error: psycopg.Error) -> str:
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Undoes the block if it ends in a Refusal."""
+        with self.step():
+            self.run("SAVEPOINT batch")
+        try:
+            yield
+        except Refusal:
+            with self.step():
+                self.run("ROLLBACK TO batch; RELEASE batch")
+            raise
+        with self.step():
+            self.run("RELEASE batch")
+
+    def _failure(self, error: psycopg.Error) -> CallFailed:
         """Without the detail, which can quote a whole row."""
-        return f"PostgreSQL said: {self._context.redactor.excerpt(error.diag.message_primary or str(error))}"
+        said = self._context.redactor.excerpt(error.diag.message_primary or str(error))
+        kind = Refusal if (error.sqlstate or "").startswith(ROW_FAULTS) else CallFailed
+        return kind(f"{ADVICE.get(type(error), '')} PostgreSQL said: {said}".lstrip())
 
 
 @contextmanager

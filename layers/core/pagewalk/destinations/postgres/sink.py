@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import orjson
-import psycopg
 
+from pagewalk.dataset import read
 from pagewalk.dataset.versions import Version
 from pagewalk.destinations.base import AtomicSink, Change, Context, Refusal, is_removal
 from pagewalk.destinations.postgres import Postgres, connection, values
@@ -15,8 +15,6 @@ from pagewalk.destinations.postgres.names import digest, quote
 from pagewalk.destinations.postgres.table import open_table
 from pagewalk.errors import CallFailed
 
-# The classes of SQLSTATE that one row can cause: a value, a constraint, a size, and a trigger's RAISE.
-ROW_FAULTS = ("22", "23", "54", "P0")
 MAX_REJECTED = 1000  # each takes several statements to find, while the transaction is open
 Row = tuple[str | None, ...]  # the id, and a value for each target
 
@@ -50,7 +48,6 @@ class PostgresSink(AtomicSink):
         self._written: list[str] = []
         self._deleted: dict[str, str] = {}
         self._rejected: set[str] = set()
-        self._all_new = table.empty
         if not (is_known and memory.oid):
             return not context.delivery.position
         if not memory.matches(self._database, table):
@@ -65,19 +62,31 @@ class PostgresSink(AtomicSink):
             layout = Layout(self._database, self._table, self._memory.columns, self._context.warn)
             self._targets = layout.arrange(version.columns)
         self._own = {target.name: target.column.name for target in self._targets if target.column}
+        self._into = f"{self._table.name} ({', '.join(['_id', *(quote(target.name) for target in self._targets)])})"
+
+    def load(self, version: Version) -> bool:
+        """Into an empty table, rows go as they are. If one needs care, such as for a NUL, `send` is to take them."""
+        as_they_are = all(target.column and target.type == values.Type.of(target.column) for target in self._targets)
+        if not (self._table.empty and self._table.takes_copy and as_they_are):
+            return False
+        try:
+            with self._database.savepoint():
+                self._database.copy_bytes(f"COPY {self._into} FROM STDIN (FORMAT csv)", self._lines(version))
+        except Refusal:
+            self._written = []
+            return False
+        return True
 
     def send(self, changes: list[Change]) -> dict[str, str]:
         gone = [values.key(change["_id"]) for change in changes if is_removal(change)]
         rows = self._rows([change for change in changes if not is_removal(change)])
-        with self._database.step():
-            try:
-                with self._database.connection.transaction():  # a savepoint
-                    self._delete(gone)
-                    self._written += self._write(rows)[: SAMPLE - len(self._written)]
-            except psycopg.Error as error:
-                if not (error.sqlstate or "").startswith(ROW_FAULTS):
-                    raise
-                raise self._refusal(changes, self._database.said(error)) from None
+        try:
+            with self._database.savepoint(), self._database.step():
+                self._delete(gone)
+                self._written += self._write(rows)[: SAMPLE - len(self._written)]
+        except Refusal as refusal:
+            self._note_refusal(changes, refusal)
+            raise
         return {}
 
     def finish(self) -> None:
@@ -96,14 +105,21 @@ class PostgresSink(AtomicSink):
         memory.written = {key: found[key] for key in written if key in found}
         memory.deleted = {key: deleted[key] for key in sample(key for key in deleted if key not in found)}
 
-    def _refusal(self, changes: list[Change], said: str) -> CallFailed:
-        self._all_new = False  # rows may now be sent twice
+    def _note_refusal(self, changes: list[Change], refusal: Refusal) -> None:
         if len(changes) == 1:
             self._rejected.add(changes[0]["_id"])
             self._memory.undeleted |= is_removal(changes[0])
         if len(self._rejected) > MAX_REJECTED:
-            return CallFailed(f"The table refuses more than {MAX_REJECTED:,} rows, so none was written. {said}")
-        return Refusal(said)
+            raise CallFailed(f"The table refuses more than {MAX_REJECTED:,} rows, so none was written. {refusal}")
+
+    def _lines(self, version: Version) -> Iterator[bytes]:
+        columns = [target.column for target in self._targets if target.column]
+        for batch in read.csv_lines(self._context.backend, version, columns):
+            ids, lines = zip(*batch, strict=True)
+            if ids != tuple(map(values.key, ids)):
+                raise Refusal("An id must be spelled another way.")
+            self._written = self._written or list(ids[:SAMPLE])
+            yield b"".join(lines)
 
     def _rows(self, changes: list[Change]) -> list[Row]:
         records = [change["record"] for change in changes]
@@ -128,20 +144,17 @@ class PostgresSink(AtomicSink):
 
     def _write(self, rows: list[Row]) -> list[str]:
         """Returns the ids of the rows that changed. ON CONFLICT would use up a user's sequence for every row."""
-        present = set()
-        if rows and not self._all_new:
-            query = f"SELECT _id FROM {self._table.name} WHERE _id = ANY($1::text[])"
-            present = {key for (key,) in self._database.run(query, [row[0] for row in rows])}
+        query = f"SELECT _id FROM {self._table.name} WHERE _id = ANY($1::text[])"
+        present = {key for (key,) in self._database.run(query, [row[0] for row in rows])}
         updated = self._update([row for row in rows if row[0] in present])
         self._insert(new := [row for row in rows if row[0] not in present])
         return [str(row[0]) for row in new[:SAMPLE]] + updated
 
     def _insert(self, rows: list[Row]) -> None:
-        into = f"{self._table.name} ({', '.join(['_id', *(quote(target.name) for target in self._targets)])})"
         if rows and self._table.takes_copy:
-            self._database.copy(f"COPY {into} FROM STDIN", rows)
+            self._database.copy(f"COPY {self._into} FROM STDIN", rows)
         elif rows:
-            self._database.run(f"INSERT INTO {into} {self._select()}", orjson.dumps(rows).decode())
+            self._database.run(f"INSERT INTO {self._into} {self._select()}", orjson.dumps(rows).decode())
 
     def _update(self, rows: list[Row]) -> list[str]:
         """A row that is already right is left alone, so a resync fires no trigger and bloats nothing."""

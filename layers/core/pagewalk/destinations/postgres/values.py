@@ -63,11 +63,9 @@ def key(row_id: str) -> str:
 
 def as_text(values: list[Any], column: Column, into: Type) -> tuple[list[str | None], bool]:
     """One column's values, and whether any had a NUL, which PostgreSQL cannot store."""
+    given = values
     if column.type == "JSON":
-        whole, values = values, [_without_escaped_nul(value) for value in values]
-        had_nul = whole != values
-    else:
-        had_nul = False
+        values = list(map(_without_escaped_nul, values))
     spell = _boolean if column.type == "BOOL" else str
     if into.array:
         lists = values if column.multi_valued else [None if value is None else [value] for value in values]
@@ -76,7 +74,7 @@ def as_text(values: list[Any], column: Column, into: Type) -> tuple[list[str | N
         texts = [None if value is None else spell(value) for value in values]
     if NUL in "".join(filter(None, texts)):
         return [text and text.replace(NUL, REPLACEMENT) for text in texts], True
-    return texts, had_nul
+    return texts, values != given
 
 
 def _boolean(value: object) -> str:
@@ -84,7 +82,9 @@ def _boolean(value: object) -> str:
 
 
 def _array(items: list[str]) -> str:
-    return "{" + ",".join(['"' + item.replace("\\", "\\\\").replace('"', '\\"') + '"' for item in items]) + "}"
+    if '"' in (together := "".join(items)) or "\\" in together:
+        items = [item.replace("\\", "\\\\").replace('"', '\\"') for item in items]
+    return '{"' + '","'.join(items) + '"}' if items else "{}"
 
 
 def _without_escaped_nul(value: Any) -> Any:
