@@ -287,6 +287,15 @@ def test_destinations_are_added_refused_and_removed(console, server, expect):
     assert (saved["turSNSites"], saved["secretNames"]) == (["careers", "intranet"], ["turingKey"])
 
 
+def test_a_destination_with_no_form_is_kept_with_its_secret(console, server):
+    kept = [{"type": "postgres", "url": "postgresql://a@127.0.0.1:9/b", "password": "{secret:db}", "schema": "raw"}]
+    console.open(server.add("s", UNCALLED, destinations=kept, jsonApiSecrets={"db": "hunter22"}))
+    console.field("Description").fill("Changed")
+    console.save()
+    saved = server.source("s")
+    assert (saved["description"], saved["destinations"], saved["secretNames"]) == ("Changed", kept, ["db"])
+
+
 def test_values_of_the_wrong_kind_in_the_text_leave_the_form_usable(console, server, expect):
     console.open(server.add("s", UNCALLED))
     for odd in (5, "text", [None, 1], {"toString": {}}, None, True):

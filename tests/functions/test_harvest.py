@@ -81,6 +81,16 @@ def test_a_private_address_is_not_called_by_default(stack, serve, monkeypatch):
     assert "public" in report["message"]
 
 
+def test_the_guard_of_a_stack_covers_a_database_too(stack, serve, monkeypatch):
+    api = serve(lambda call: numbered(1))
+    url = api.url.replace("http://", "postgresql://loader@") + "/shop"
+    stack.add("jobs", single(api.url), destinations=[{"type": "postgres", "url": url}])
+    invoke("harvest", sample_event("harvest-direct"))
+    monkeypatch.setenv("PAGEWALK_ALLOWED_RANGES", "")
+    stack.drain("deliver")
+    assert "not a public address" in stack.reports("jobs")[0].destinations[0]["error"]
+
+
 def test_a_long_walk_is_one_run_over_several_invocations(stack, serve):
     def slow(call):
         stack.skip(100)

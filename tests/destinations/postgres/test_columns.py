@@ -84,8 +84,8 @@ def test_every_type_arrives_exactly_when_loaded_updated_and_added(world, db, mon
 
 def test_a_long_id_is_the_same_row_however_it_was_sent(world, db):
     for value in range(2):
-        deliver(world, [{"id": "a" * 3000, "v": value}])
-    assert column(db, "v") == [1]
+        deliver(world, [{"id": key, "v": value} for key in [*range(600), "a" * 3000]])
+    assert column(db, "v") == [1] * 601
 
 
 def test_numbers_that_no_double_holds_keep_their_digits(world, db):
@@ -215,6 +215,15 @@ def test_a_declared_type_widens_and_never_narrows(world, db):
     assert declare(3, type="INT") == ("bigint[]", [[3], None], 1)
     db.query("ALTER TABLE jobs DROP v")
     assert declare(4, type="INT")[:2] == ("integer", [4, None])
+
+
+def test_a_type_that_the_user_chose_is_not_changed_back(world, db):
+    deliver(world, [{"id": 1, "day": "2024-01-01"}])
+    db.query("ALTER TABLE jobs ALTER day TYPE timestamptz USING day::timestamptz")
+    assert "the dataset's 'day' needs text" in world.run([{"id": 1, "day": "2024-01-02"}])["error"]
+    world.manifest["fields"] = [{"name": "day", "type": "DATE"}]
+    deliver(world, world.data)
+    assert column(db, "day") == [datetime(2024, 1, 2, tzinfo=UTC)]
 
 
 def test_a_view_in_the_way_of_widening_is_named(world, db):

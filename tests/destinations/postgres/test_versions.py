@@ -306,6 +306,16 @@ def test_a_user_with_only_the_rights_to_rows_can_deliver(world, db):
     assert db.query("SELECT sum(size) FROM jobs") == [(3,)]
 
 
+def test_a_column_that_the_owner_adds_on_request_is_used_in_pagewalks_table_too(world, db):
+    deliver(world, jobs(1))
+    db.add_user(user := f"writer_{db.database}")
+    db.query(f"GRANT SELECT, INSERT, UPDATE, DELETE ON jobs TO {user}")
+    world.source["destinations"][0]["url"] = db.url.replace("loader", user)
+    db.query(world.run([{"id": 1, "size": 2}])["error"].partition("Have its owner run: ")[2])
+    deliver(world)
+    assert db.query("SELECT size FROM jobs") == [(2,)]
+
+
 def test_a_schema_is_made_only_if_it_is_missing(world, db):
     db.add_user(user := f"maker_{db.database}")
     world.source["destinations"][0] |= {"url": db.url.replace("loader", user), "table": "raw.jobs"}

@@ -15,7 +15,7 @@ from pagewalk.problems import quoted
 from pagewalk.settings.secrets import Authorities, Secret
 from pagewalk.settings.urls import trusting
 
-# What each sslmode gives up, beyond those before it. A save that adds the longest of these is refused by that one.
+# What weaker TLS gives up. A refusal names the longest that a save adds, so they grow in length too.
 UNCHECKED_NAME = " under any host's name"
 UNCHECKED = " without checks of its TLS"
 UNBOUND = " without TLS checks or channel binding"
@@ -25,10 +25,15 @@ UNENCRYPTED = " over a connection that need not have any TLS"
 class Postgres(Destination):
     type: Literal["postgres"] = "postgres"
     url: Annotated[str, AfterValidator(check_url)]
+    """postgresql://USER@HOST:5432/DATABASE, with no password. TLS is verified unless its sslmode says otherwise."""
     password: Secret | None = None
+    """A {secret:NAME}."""
     ca_cert: Authorities = None
+    """A root authority to trust: PEM text, or a {secret:NAME} that holds it."""
     table: str | None = None
+    """NAME or SCHEMA.NAME. By default, the source's name in snake_case."""
     schema_name: Annotated[str, AfterValidator(names.check)] | None = pydantic.Field(None, alias="schema")
+    """For a table that names none. By default, the first on the user's search_path."""
 
     def open(self, context: Context) -> Sink:
         from pagewalk.destinations.postgres.sink import PostgresSink

@@ -7,7 +7,7 @@ from psycopg import errors
 
 from pagewalk.destinations.postgres.connection import Database
 from pagewalk.destinations.postgres.names import choices, digest, plain, quote
-from pagewalk.destinations.postgres.table import Table, TableColumn, mark
+from pagewalk.destinations.postgres.table import Table, TableColumn, comment, mark
 from pagewalk.destinations.postgres.values import Type, holders
 from pagewalk.errors import CallFailed
 from pagewalk.rows.columns import EXACT_IN_DOUBLE, Column
@@ -72,8 +72,8 @@ class Layout:
         return name
 
     def _is_meant_for_us(self, name: str) -> bool:
-        """In a table that the user made: a column that is there from the start, or has no value to overwrite."""
-        if self._table.made_for is not None:
+        """Where the user makes the columns: one that is there from the start, or has no value to overwrite."""
+        if self._table.made_for is not None and self._table.alterable:
             return False
         return not self._written or not self._has_row(f"{quote(name)} IS NOT NULL")
 
@@ -83,12 +83,13 @@ class Layout:
         table = self._table.name
         additions = ", ".join(f"ADD {quote(name)} {Type.of(column)}" for name, column in new.items())
         self._alter(additions, "The dataset has columns that the table lacks")
-        self._database.run("; ".join(mark(table, name, column.name) for name, column in new.items()))
+        comments = (comment(table, name, mark(column.name, Type.of(column))) for name, column in new.items())
+        self._database.run("; ".join(comments))
 
     def _fit(self, existing: TableColumn, column: Column) -> Type:
         had, wanted, name = existing.type, Type.of(column), quote(existing.name)
         fitting = holders(wanted.element, small=column.inferred and not column.beyond_double)
-        ours = existing.origin is not None
+        ours = existing.is_as_made
         # The user's narrower integer changes no value: it refuses one that is too large.
         holds = had.element in fitting or (not ours and {had.element, wanted.element} <= INTEGERS)
         if holds and had.array >= wanted.array and not existing.generated:
@@ -98,10 +99,13 @@ class Layout:
         if not ours:
             raise CallFailed(
                 f"The column {name} of {self._table.name} is {'generated' if existing.generated else had}, and the "
-                f"dataset's {column.name!r} needs {wanted}. Pagewalk alters only the columns that it made: "
+                f"dataset's {column.name!r} needs {wanted}. Pagewalk alters only a type that it chose: "
                 "change this one's type or name, or the field's."
             )
-        return self._widen(name, had, fitting, wanted.array)
+        wider = self._widen(name, had, fitting, wanted.array)
+        text = existing.comment.replace(mark(column.name, had), mark(column.name, wider))
+        self._database.run(comment(self._table.name, existing.name, text))
+        return wider
 
     def _widen(self, name: str, had: Type, fitting: list[str], array: bool) -> Type:
         """To a type that also holds what is there, since some of the rows may be another's."""

@@ -15,13 +15,28 @@ from pagewalk.destinations.postgres.values import Type
 from pagewalk.errors import CallFailed
 
 MARK = "Written by Pagewalk from "
+KEY = Type("text", array=False)
 
 
 class TableColumn(NamedTuple):
     name: str
     type: Type
-    origin: str | None  # if Pagewalk made it: the dataset's column, or for `_id` the source
+    comment: str
     generated: bool
+
+    @property
+    def origin(self) -> str | None:
+        """If Pagewalk made it: the dataset's column, or for `_id` the source. Users may write around the mark."""
+        _, found, rest = self.comment.partition(MARK + '"')
+        try:
+            return str(json.JSONDecoder().raw_decode('"' + rest)[0]) if found else None
+        except ValueError:
+            return None
+
+    @property
+    def is_as_made(self) -> bool:
+        """Not once the user has given it another type."""
+        return self.origin is not None and mark(self.origin, self.type) in self.comment
 
 
 @dataclass
@@ -32,6 +47,7 @@ class Table:
     columns: dict[str, TableColumn]  # but for `_id`
     empty: bool
     takes_copy: bool  # not under row-level security
+    alterable: bool
 
 
 def open_table(database: Database, schema: str | None, name: str, source: str) -> Table:
@@ -43,34 +59,33 @@ def open_table(database: Database, schema: str | None, name: str, source: str) -
     if not _find(database, schema, name):
         _make_schema(database, schema)
         database.run(f"CREATE TABLE {table} (_id text PRIMARY KEY)")
-        database.run(mark(table, "_id", source))
+        database.run(comment(table, "_id", mark(source, KEY)))
     ((oid, kind),) = _find(database, schema, name)
     if kind not in ("r", "p"):
         raise CallFailed(f"{table} is a view or another thing that is no table. Name another table.")
     database.run(f"LOCK TABLE {table} IN ROW EXCLUSIVE MODE")  # so that nobody alters or empties it meanwhile
     columns = _columns(database, oid)
     key = columns.pop("_id", None)
-    if not key or key.type != Type("text", False) or not _is_keyed(database, oid):
+    if not key or key.type != KEY or not _is_keyed(database, oid):
         raise CallFailed(
             f"The table {table} exists, and has no text column _id as its primary key. "
             "Give it one, or name another table."
         )
-    empty, secured = database.run(f"SELECT NOT EXISTS (SELECT FROM {table}), row_security_active($1::oid)", oid)[0]
-    return Table(table, oid, key.origin, columns, empty, takes_copy=not secured)
+    ((empty, takes_copy, alterable),) = database.run(
+        f"""SELECT NOT EXISTS (SELECT FROM {table}), NOT row_security_active(oid), pg_has_role(relowner, 'USAGE')
+        FROM pg_class WHERE oid = $1::oid""",
+        oid,
+    )
+    return Table(table, oid, key.origin, columns, empty, takes_copy, alterable)
 
 
-def mark(table: str, column: str, origin: str) -> str:
-    """The statement that marks a column as Pagewalk's. COMMENT takes no parameters."""
-    return f"COMMENT ON COLUMN {table}.{quote(column)} IS {sql.quote(MARK + json.dumps(origin))}"
+def mark(origin: str, made_as: Type) -> str:
+    return f"{MARK}{json.dumps(origin)} as {made_as}."
 
 
-def _origin(comment: str | None) -> str | None:
-    """Users may write on after the mark."""
-    _, found, rest = (comment or "").partition(MARK + '"')
-    try:
-        return str(json.JSONDecoder().raw_decode('"' + rest)[0]) if found else None
-    except ValueError:
-        return None
+def comment(table: str, column: str, text: str) -> str:
+    """A statement. COMMENT takes no parameters."""
+    return f"COMMENT ON COLUMN {table}.{quote(column)} IS {sql.quote(text)}"
 
 
 def _find(database: Database, schema: str, name: str) -> list[tuple[int, str]]:
@@ -98,10 +113,7 @@ def _columns(database: Database, oid: int) -> dict[str, TableColumn]:
         FROM pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum""",
         oid,
     )
-    return {
-        name: TableColumn(name, Type.named(kind), _origin(comment), generated)
-        for name, kind, comment, generated in found
-    }
+    return {name: TableColumn(name, Type.named(kind), text or "", generated) for name, kind, text, generated in found}
 
 
 def _is_keyed(database: Database, oid: int) -> bool:
