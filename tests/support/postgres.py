@@ -9,7 +9,6 @@ with postgres.running() as server:
 
 import os
 import pwd
-import shutil
 import signal
 import stat
 import subprocess
@@ -98,10 +97,14 @@ class Server:
 
     def _drop_root(self):
         """It refuses to run as root, and another user may be unable to enter the checkout."""
-        if not all(folder.stat().st_mode & stat.S_IXOTH for folder in self._programs.resolve().parents):
-            self._programs = shutil.copytree(INSTALLED, self._folder / "programs", symlinks=True) / "bin"
         nobody = pwd.getpwnam("nobody")
-        subprocess.run(["chown", "-hR", str(nobody.pw_uid), self._folder], check=True)
+        for path in [self._folder, *self._folder.iterdir()]:
+            os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        if not all(folder.stat().st_mode & stat.S_IXOTH for folder in self._programs.resolve().parents):
+            clone = self._folder / "programs"  # a plain copy would still look for its files where it was installed
+            conda = os.environ.get("MICROMAMBA", "micromamba")
+            subprocess.run([conda, "create", "-q", "-y", "-p", clone, "--clone", INSTALLED], check=True)
+            self._programs = clone / "bin"
         self._as = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
