@@ -81,6 +81,7 @@ def test_only_saves_only_what_it_picks_and_needs_only_its_secrets(cli, api, writ
     [
         (child("bad", "bad"), "cycle"),
         (entry("bad", records="{env:NOT_SET_ANYWHERE}"), "NOT_SET_ANYWHERE"),
+        (entry("bad", auth={"type": "basic", "username": "{env:HOME}"}), "saved in the clear"),
         (entry("bad", pagin={}), '"bad"'),
         (entry("bad", auth=BEARER), VARIABLE),
         (entry("bad", schedule={"after": "nobody"}), "'bad'"),

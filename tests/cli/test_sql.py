@@ -91,6 +91,15 @@ def test_values_that_only_a_query_can_make(cli, value, as_json, as_csv):
     assert list(csv.reader(io.StringIO(table))) == [["v"], [as_csv]]
 
 
+def test_parquet_keeps_the_digits_of_a_sum_at_any_depth(cli):
+    query = (
+        "SELECT [sum(n)] AS a, {'HUGEINT': sum(n)} AS b, NULL AS c, '{}'::JSON AS d FROM (SELECT 9007199254740993 AS n)"
+    )
+    assert cli("sql", query, "-o", "sums.parquet").exit_code == 0
+    sums = {"a": [2**53 + 1], "b": {"HUGEINT": 2**53 + 1}, "c": None, "d": "{}"}
+    assert pyarrow.parquet.read_table("sums.parquet").to_pylist() == [sums]
+
+
 def test_parquet_keeps_the_digits_of_a_sum(cli, temporary):
     cli("sql", "SELECT sum(9007199254740993) AS n, 1 AS n", "-o", "out.parquet")
     assert pyarrow.parquet.read_table("out.parquet").to_pylist() == [{"n": 9007199254740993, "n_2": 1}]

@@ -24,7 +24,7 @@ from pagewalk.sources.variables import fill
 ROOT = Path(__file__).parents[2]
 VARIABLES = {"SHOP_URL": "https://shop.example", "WAREHOUSE_URL": "postgresql://loader@db.example/analytics"}
 WRITTEN = {path.name: json.loads(path.read_text()) for path in sorted((ROOT / "examples").glob("*.json"))}
-EXAMPLES = fill(WRITTEN, VARIABLES)
+EXAMPLES = fill(WRITTEN, VARIABLES).value
 SCHEMA = json.loads((ROOT / "manifest.schema.json").read_text())
 MODELS = [model for name, model in SCHEMA["$defs"].items() if not name.startswith(("Source", "Part", "Project"))]
 MANIFEST_KEYS = sorted({key for model in MODELS for key in model["properties"]} - {"$schema"})

@@ -116,12 +116,27 @@ def test_what_a_walk_in_doubt_proposed_does_not_outlive_the_setting(engine, reco
     assert asked(engine, manifest) == asked(engine, manifest) == [day(10)]
 
 
-def test_a_changed_manifest_has_no_offset_until_one_is_set_again(engine, records):
+@pytest.mark.parametrize("calls_before", [0, 1])
+def test_no_offset_stands_in_for_the_full_walk_that_rows_of_another_manifest_need(engine, records, calls_before):
     engine.run(feed())
-    engine.save(manifest := feed("&more=1"))
+    changed = {"id": "at", "paging": {"resume": True}}
+    if calls_before:
+        engine.run(feed(**changed, budget={"maxCallsPerRun": calls_before}))
+    engine.save(manifest := feed(**changed))
     expect(shown(engine), offset=None, last_full=None, next_full=True)
+    assert set_to(engine, day(29)).next_full
+    for _ in range(2):
+        engine.run(manifest, force=True)
+    assert sorted(engine.rows()) == [record["at"] for record in records]
+    set_to(engine, day(20))
+    assert asked(engine, manifest) == [day(20)]
+
+
+def test_a_manifest_that_gave_no_rows_can_be_mended_and_its_offset_set(engine, records):
+    expect(engine.run(feed(id="nothing")), status="failed")
+    engine.save(manifest := feed())
     set_to(engine, day(29))
-    assert (asked(engine, manifest), len(engine.rows())) == ([day(29)], 30)
+    assert asked(engine, manifest) == [day(29)]
 
 
 def test_every_item_is_set_and_the_summary_is_bounded(engine, records):

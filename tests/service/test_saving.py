@@ -5,9 +5,11 @@ from dataclasses import replace
 import pytest
 
 from pagewalk.errors import Conflict, NotFound, Refused
-from pagewalk.service import provisioning, saving, secrets, views
+from pagewalk.run import worker
+from pagewalk.service import provisioning, runs, saving, secrets, views
 from pagewalk.sources import registry, state
 from pagewalk.sources.loading import read_source
+from tests.support.engine import URL
 from tests.support.rest import keyed, source
 
 A, B = "http://127.0.0.1:1", "http://127.0.0.1:2"
@@ -239,6 +241,17 @@ def test_a_parent_is_not_deleted_from_under_a_child_that_is_being_saved(backend)
     parent = put(backend, source(name="p")).stored
     with pytest.raises(Refused, match="followed by 'kid'"):
         saving.delete(racing(backend, lambda: put(backend, after("kid", "p"))), parent.id)
+
+
+def test_a_run_that_was_asked_for_makes_no_call_once_a_secret_is_missing(engine):
+    source_id = engine.save(source())
+    runs.request(engine.backend, source_id)
+    import_(
+        engine.backend,
+        [source(destinations=[{"type": "dataFair", "url": URL, "key": "{secret:k}", "dataset": {"id": "t"}}])],
+    )
+    report = worker.work(engine.backend, source_id)
+    assert (report.reason, report.message, engine.api.calls) == ("error", "It waits for the secrets: k.", [])
 
 
 def test_import_takes_parents_in_any_order_can_reverse_a_link_and_can_be_repeated(backend):

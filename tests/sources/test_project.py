@@ -2,11 +2,14 @@
 
 import json
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 from jsonschema import Draft202012Validator
 
 from pagewalk.errors import Refused
+from pagewalk.expressions.placeholders import Values
+from pagewalk.http.requests import build
 from pagewalk.sources.loading import read_source, read_sources
 from pagewalk.sources.variables import fill
 
@@ -80,6 +83,36 @@ def test_a_requests_members_are_merged_whatever_they_are_called():
     assert (request.headers, request.body) == ({"accept": "b"}, {"type": "b", "n": 1, "x": None, "y": None})
 
 
+@pytest.mark.parametrize(
+    ("default", "own"),
+    [
+        ({"params": {"status": "open", "n": 1}}, {"url": "x?status=closed"}),
+        ({"params": "status=open&n=1"}, {"url": "x?st%61tus=closed"}),
+        ({"url": "x?status=open&n=1"}, {"params": {"status": "closed"}}),
+        ({"params": "status=open&n=1"}, {"params": {"status": "closed"}}),
+        ({"params": {"status": "open", "n": 1}}, {"params": "status=closed"}),
+    ],
+)
+def test_a_parameter_is_sent_once_however_each_side_writes_it(default, own):
+    sent = build(expanded({"request": default}, {"request": own}).manifest.request, Values())
+    assert sorted(parse_qsl(sent.url.partition("?")[2])) == [("n", "1"), ("status", "closed")]
+
+
+def test_headers_are_merged_as_text_and_in_a_login_too():
+    auth = {"type": "oauth2", "tokenUrl": "t", "extraHeaders": {"X-A": "1"}}
+    own = {"auth": {"extraHeaders": {"x-a": "2"}}, "request": {"headers": "x-a: 2"}}
+    manifest = expanded({"auth": auth, "request": {"headers": "X-A: 1, X-B: 1"}}, own).manifest
+    assert (manifest.auth.extra_headers, manifest.request.headers) == ({"x-a": "2"}, {"x-a": "2", "X-B": "1"})
+
+
+def test_a_default_secrets_arn_does_not_give_one_name_to_two_origins():
+    other = {"name": "b", "request": {"url": "https://b.example"}}
+    project = {"baseUrl": BASE, "defaults": {"auth": BEARER, "secretsArn": "dev/shop"}}
+    assert [each.path for each in problems(project | {"sources": [{"name": "a"}, other]})] == ["defaults.secretsArn"]
+    for mended in ({"auth": {"token": "{secret:b}"}}, {"auth": None}, {"secretsArn": "dev/b"}):
+        assert len(read_sources(project | {"sources": [{"name": "a"}, other | mended]})) == 2
+
+
 @pytest.mark.parametrize("form", ["flat", "object", "text"])
 def test_an_entry_is_a_manifest_or_a_source_and_a_sources_keys_are_replaced_whole(form):
     manifest = {"request": {"url": "x"}}
@@ -113,6 +146,10 @@ def test_a_problem_is_told_once_at_the_place_where_it_was_written():
         ({"baseUrl": "{env:SHOP}", "sources": []}, "baseUrl"),
         ({"sources": [{"name": "a", "request": {"url": "orders"}}]}, "sources[0].request.url"),
         ({"baseUrl": BASE, "sources": [{"name": "a"}, {"name": "a"}]}, "sources[1].name"),
+        (
+            {"baseUrl": BASE, "sources": [{"name": "a", "request": {"url": "https:/b.example"}}]},
+            "sources[0].request.url",
+        ),
         ({"baseUrl": BASE, "sources": [{}]}, "sources[0].name"),
         ({"defaults": {"id": "id"}, "sources": [{"name": "a", "catalogUrl": BASE}]}, "sources[0].catalogUrl"),
     ],
@@ -121,21 +158,30 @@ def test_a_bad_project_is_refused(project, path):
     assert {problem.path for problem in problems(project)} == {path}
 
 
-@pytest.mark.parametrize(("key", "notes"), [(None, 1), ("shop", 0)])
-def test_a_default_budget_that_is_not_shared_is_pointed_out(key, notes):
-    defaults = {"budget": {"callsPerDay": 5, "key": key}}
-    found = read_sources({"baseUrl": BASE, "defaults": defaults, "sources": [{"name": "a"}, {"name": "b"}]})
-    assert sum(len(unsaved.notes) for unsaved in found) == notes
+@pytest.mark.parametrize(
+    ("key", "own", "words"),
+    [
+        (None, {}, ["to itself"]),
+        ("shop", {}, []),
+        ("shop", {"callsPerDay": 1}, ["lowest limit"]),
+        ("shop", {"callsPerDay": 1, "key": "own"}, []),
+        ("shop", {"maxCallsPerRun": 1}, []),
+    ],
+)
+def test_a_default_budget_that_does_not_do_what_it_seems_to_is_pointed_out(key, own, words):
+    defaults, sources = {"budget": {"callsPerDay": 5, "key": key}}, [{"name": "a"}, {"name": "b", "budget": own}]
+    notes = read_sources({"baseUrl": BASE, "defaults": defaults, "sources": sources})[0].notes
+    assert all(word in note for word, note in zip(words, notes, strict=True))
 
 
 def test_variables_are_filled_in_once_and_stay_text():
     environment = {"SHOP": "https://a.example/\r", "Q": '"{env:SHOP}', "N": "20"}
     text = '{"request": {"url": "${env:SHOP}/x", "params": {"q": "{env:Q}"}}}'
     request = {"url": "https://a.example/x", "params": {"q": '"{env:SHOP}'}}
-    assert fill([{"jsonApiManifest": text}], environment) == [{"jsonApiManifest": {"request": request}}]
+    assert fill([{"jsonApiManifest": text}], environment).value == [{"jsonApiManifest": {"request": request}}]
     manifest = {"name": "s", "request": {"url": "{env:SHOP}"}, "budget": {"callsPerDay": "{env:N}"}}
     SCHEMA.validate(manifest)
-    assert read_source(fill(manifest, environment)).source.budget.calls_per_day == 20
+    assert read_source(fill(manifest, environment).value).source.budget.calls_per_day == 20
 
 
 def test_every_variable_that_is_unset_or_empty_is_named():
@@ -163,6 +209,7 @@ def test_every_variable_that_is_unset_or_empty_is_named():
         ({"destinations": [{"url": "{env:X}"}]}, {"X": "postgresql://me:Zq-value@db/x"}),
         ({"description": "{env:PAGEWALK_SECRET_a}"}, {"PAGEWALK_SECRET_a": "Zq"}),
         ({"description": "{env:X}"}, {"X": "ghp_Zq0123456789abcdef"}),
+        ({"request": {"headers": {"X-Thing": "{env:X}"}}}, {"X": "Bearer Zq-value"}),
         ({"jsonApiSecrets": {"a": "{env:X}"}}, {}),
     ],
 )
@@ -184,7 +231,7 @@ def test_a_variable_is_refused_where_a_credential_belongs(value, environment):
 )
 def test_a_variable_beside_a_credential_is_filled_in(value):
     environment = {"X": "staging", "CLIENT_ID": "a1b2c3d4e5", "AUTH_URL": "https://a.example"}
-    assert "{env:" not in json.dumps(fill(value, environment))
+    assert "{env:" not in json.dumps(fill(value, environment).value)
 
 
 def test_a_variable_that_nobody_filled_in_is_refused_even_in_a_body():

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from pagewalk.errors import PagewalkError, Refused
 from pagewalk.settings.secrets import read_secrets
-from pagewalk.sources import variables
 from pagewalk.sources.report import Report
 from pagewalk.sources.run_state import RunOptions
 from pagewalk.targets import Json, Target, choosing, open_place, query, reading, running
@@ -106,7 +105,7 @@ def _read(given: Any) -> Settings | str:
         plain = json.loads(json.dumps(given, default=_as_dict))
     except (TypeError, ValueError, RecursionError) as error:
         raise Refused(f"The settings must hold only what JSON can: {error}.") from None
-    return Settings(variables.fill(plain, os.environ))
+    return Settings(plain)
 
 
 def _as_dict(value: Any) -> dict[Any, Any]:

@@ -1,5 +1,6 @@
 """The result of a user's query, in the formats of a dataset and with values that read as a dataset's do."""
 
+import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from math import isfinite
@@ -22,6 +23,10 @@ FRACTIONS = {"float", "double"}
 NUMBERS = PLAIN | LONG_INTEGERS | FRACTIONS | {"decimal"}
 NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}  # JSON has no such numbers
 SEPARATOR = ";"
+
+_QUOTED_OR_LONG_INTEGER = re.compile(
+    r"""(?P<quoted>"[^"]*"|'[^']*')|\b(U?HUGEINT|BIGNUM)\b(?! )"""
+)  # not a member's name
 
 
 class Reading(NamedTuple):
@@ -117,9 +122,8 @@ def _cell(value: Any) -> Any:
 
 
 def _parquet_parts(result: DuckDBPyRelation) -> Iterator[bytes]:
-    # A sum of integers is a HUGEINT, which DuckDB would round to a double in Parquet.
     selected = [
-        f"#{place}{'::DECIMAL(38, 0)' if type.id in LONG_INTEGERS else ''} AS {sql.name(name)}"
+        f"#{place}::{_for_parquet(type)} AS {sql.name(name)}"
         for place, (name, type) in enumerate(zip(names(result), result.types, strict=True), 1)
     ]
     with TemporaryDirectory(prefix="pagewalk-") as folder:
@@ -127,3 +131,8 @@ def _parquet_parts(result: DuckDBPyRelation) -> Iterator[bytes]:
         with disk.writing(folder), sql.naming_full_disk(folder):
             result.project(", ".join(selected)).write_parquet(str(file))
         yield from export.file_parts(file)
+
+
+def _for_parquet(type: DuckDBPyType) -> str:
+    """A sum of integers is a HUGEINT, which DuckDB would round to a double in Parquet, at any depth."""
+    return _QUOTED_OR_LONG_INTEGER.sub(lambda found: found["quoted"] or "DECIMAL(38, 0)", str(type))

@@ -271,6 +271,11 @@ def written_credentials(manifest: Manifest) -> Iterator[str]:
             yield f"The password in {key}.proxy"
 
 
+def credentials_from(manifest: Manifest, values: Collection[str]) -> Iterator[str]:
+    """Where one of these values is written out as a credential."""
+    return written_among(named for named in manifest.named_values() if named.value in values)
+
+
 def written_among(values: Iterable[Named]) -> Iterator[str]:
     for named in values:
         if any(not any(placeholders_in(text)) for text in _credentials(named)):

@@ -23,6 +23,7 @@ class ChangeOffset(Part):
     proposed_token: Cursor | None = None
     full_at: float | None = None
     set_at: float | None = None  # when a user set the offset; stands in for a full walk until there is one
+    outdated: bool = False  # its rows were fetched under another manifest, so nothing stands in for a full walk
     stays_for: int | None = None  # the first run of a walk that held unlisted rows, whose records must come again
     unordered: bool = False  # the list did not have its latest changes first
 
@@ -40,7 +41,7 @@ class ChangeOffset(Part):
             query.since = max(query.since, self.offset - changes.lookback.total_seconds())
 
     def needs_full_walk(self, manifest: Manifest, changes: Changes, now: float) -> bool:
-        last = self.set_at if self.full_at is None else self.full_at
+        last = self.set_at if self.full_at is None and not self.outdated else self.full_at
         if last is None or not self._can_narrow(manifest, changes):
             return True
         return bool(changes.full_every and now - last >= changes.full_every.total_seconds())

@@ -103,6 +103,7 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
         """The request or the rows may differ, so only a full walk from the start will do."""
         fresh = PartitionState(item=self.item, basis=basis, content=content)
         fresh.turns = Turns(run=self.turns.run, misses=self.turns.misses)
+        fresh.changes = ChangeOffset(outdated=bool(self.turns.run))
         fresh.idless, fresh.listed, fresh.order = self.idless, self.listed, self.order
         return fresh
 

@@ -28,6 +28,9 @@ class Fetcher:
         secrets = registry.secrets_of(run.backend, run.source)
         grant = given_grant(run.manifest, secrets)
         tokens = SecretTokenStore(run.lock, grant) if grant else None
+        # The run began before a save, or under a command that had the secrets. What it has fetched is still published.
+        if lacking := ", ".join(sorted(set(run.source.missing_secrets) - secrets.keys())):
+            run.checkpoint.stop = Ending(reason="error", message=f"It waits for the secrets: {lacking}.")
         caller = Caller(run.manifest, secrets, waiter, waiter, tokens, self._budget.meter.close, run.worker.logins)
         self._mask = caller.redactor.text
         self._in_flight = InFlight(self._paging.concurrency, self._budget.admit, waiter)

@@ -50,6 +50,7 @@ def _store(lock: SourceLock, manifest: Manifest, offset: float) -> WalkState:
         raise Refused("Each item has an offset of its own, and forEach has no items yet.")
     limits.check_items(len(partitions))
     for partition in partitions:
+        partition.changes.outdated &= state.head.records > 0
         partition.set_offset(offset, manifest, state.head.full_run, now)
         known[partition.item] = partition  # items that are gone stay, for a run to remove their rows
     # In the next run's folder, which no clean-up touches before that run, not even one by a worker that lost its lease.

@@ -84,7 +84,7 @@ def _header_value(text: str) -> str:
     return Fillable(text.strip())
 
 
-def _headers(given: Any) -> Any:
+def headers_in(given: Any) -> Any:
     if isinstance(given, str):
         lines = [
             line.strip(" \t\r,")
@@ -115,7 +115,7 @@ def _param_value(given: Any) -> str | list[str]:
 Template = Annotated[Text, AfterValidator(_template)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
 HeaderValue = Annotated[Template, AfterValidator(_header_value)]
-Headers = Annotated[dict[str, HeaderValue], BeforeValidator(_headers, json_schema_input_type=dict[str, Text] | str)]
+Headers = Annotated[dict[str, HeaderValue], BeforeValidator(headers_in, json_schema_input_type=dict[str, Text] | str)]
 
 
 class Param(Model):

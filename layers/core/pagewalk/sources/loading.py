@@ -65,7 +65,9 @@ def read_sources(value: Any, default_name: str | None = None) -> list[UnsavedSou
     except ValidationError as error:
         raise Refused(problems_in(error)) from None
     found = _read_entries(project.sources, project.source_object, project.path_in_file)
-    return [*(replace(first, notes=project.notes()) for first in found[:1]), *found[1:]]
+    sources = [unsaved.source for unsaved in found]
+    refuse(list(project.crossing_secrets(sources)))
+    return [*(replace(first, notes=tuple(project.notes(sources))) for first in found[:1]), *found[1:]]
 
 
 def secret_advice(name: str) -> str:

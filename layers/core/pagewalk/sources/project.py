@@ -1,6 +1,8 @@
 """A project: a provisioning file that says once what its sources share. Nothing is kept of it but plain sources."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import pydantic
@@ -11,17 +13,17 @@ from pagewalk.expressions.json5 import parse_member
 from pagewalk.problems import kind_of
 from pagewalk.settings.base import Model
 from pagewalk.settings.urls import check_url
-
-Json = dict[str, Any]
+from pagewalk.sources.defaults import Json, merged, with_defaults
+from pagewalk.sources.routes import secret_origins
+from pagewalk.sources.source import Source
 
 MAX_SOURCES = 1000
 SOURCE_KEYS = ("schedule", "enabled", "destinations", "secretsArn", "locale", "turSNSites")  # in defaults too
 ENTRY_KEYS = (*SOURCE_KEYS, "jsonApiSecrets")
-KINDS = {"auth": "type", "paging": "mode"}  # another kind has other keys, so it takes none from the defaults
 URLS = (("request", "url"), ("paging", "next", "url"), ("auth", "tokenUrl"), ("auth", "request", "url"))
 WINDOWS = ("callsPerMinute", "callsPerDay", "callsPerWeek", "callsPerMonth")
 
-_ABSOLUTE = re.compile(r"\s*(\w+:)?//")
+_ABSOLUTE = re.compile(r"(\w+:)?//|https?:", re.IGNORECASE)  # also one that lacks a slash, to be refused
 
 
 class Project(Model):
@@ -45,7 +47,7 @@ class Project(Model):
             source = {key: value for key, value in entry.items() if key in ("name", "description", *ENTRY_KEYS)}
             manifest = {key: value for key, value in entry.items() if key not in ENTRY_KEYS}
         if isinstance(manifest, dict):
-            manifest = self._with_base_url(_over_defaults({"name": source.get("name")} | manifest, defaults))
+            manifest = self._with_base_url(with_defaults({"name": source.get("name")} | manifest, defaults))
             return shared | source | {"jsonApiManifest": manifest}
         if defaults and entry.get("catalogUrl"):  # its budget would be passed over
             raise Refused([Problem("catalogUrl", "expected a manifest, for the project's defaults to apply to")])
@@ -59,16 +61,39 @@ class Project(Model):
             return f"defaults.{inner}"
         return f"sources[{at}].{path if is_whole else inner}".removesuffix(".")
 
-    def notes(self) -> tuple[str, ...]:
+    def notes(self, sources: list[Source]) -> Iterator[str]:
+        """Where a default budget does not do what it seems to."""
         budget = self.defaults.get("budget")
-        if len(self.sources) > 1 and isinstance(budget, dict) and not budget.get("key") and budget.keys() & {*WINDOWS}:
-            return ('defaults.budget has no "key", so each source has that budget to itself. Add a key to share it.',)
-        return ()
+        if len(sources) < 2 or not isinstance(budget, dict):
+            return
+        if not budget.get("key") and budget.keys() & {*WINDOWS}:
+            yield 'defaults.budget has no "key", so each source has that budget to itself. Add a key to share it.'
+        sharing = [
+            each.budget.model_dump() for each in sources if each.budget.key and each.budget.key == budget.get("key")
+        ]
+        if differing := [window for window in WINDOWS if len({each[window] for each in sharing}) > 1]:
+            yield (
+                f"The sources that share defaults.budget.key differ in {' and '.join(differing)}, so the lowest limit "
+                'holds for all of them. To limit one alone, give it maxCallsPerRun or a "key" of its own.'
+            )
+
+    def crossing_secrets(self, sources: list[Source]) -> Iterator[Problem]:
+        """The default secretsArn gives its values by name alone, so one API's key could reach another."""
+        origins: dict[str, set[frozenset[str]]] = defaultdict(set)
+        for entry, source in zip(self.sources, sources, strict=True):
+            for name, found in (
+                secret_origins(source).items() if source.secrets_arn and "secretsArn" not in entry else ()
+            ):
+                origins[name].add(found)
+        for name in (name for name, found in origins.items() if len(found) > 1):
+            places = " and ".join(sorted(set[str]().union(*origins[name]))[:3])
+            advice = "Give each origin's secret a name of its own, or state secretsArn in each entry"
+            yield Problem("defaults.secretsArn", f"the secret {name} would go to {places}. {advice}")
 
     def _with_base_url(self, manifest: Json) -> Json:
         if not self.base_url or manifest.get("file"):
             return manifest
-        whole: Json = _merged(manifest, {"request": {"url": ""}})
+        whole: Json = merged(manifest, {"request": {"url": ""}})
         for path in URLS:
             whole = self._with_whole_url(whole, path)
         return whole
@@ -97,28 +122,6 @@ def is_project(value: Any) -> bool:
 def is_whole_source(value: Json) -> bool:
     """As against a manifest alone."""
     return "jsonApiManifest" in value or "catalogUrl" in value
-
-
-def _over_defaults(manifest: Json, defaults: Json) -> Json:
-    def applies(key: str) -> bool:
-        if manifest.get("file") and key in ("request", "auth", "paging", "budget"):
-            return False
-        both = (manifest.get(key), defaults[key]) if key in KINDS else ()
-        kinds = {str(each[KINDS[key]]).lower() for each in both if isinstance(each, dict) and each.get(KINDS[key])}
-        return len(kinds) < 2
-
-    merged: Json = _merged(manifest, {key: value for key, value in defaults.items() if applies(key)})
-    return merged
-
-
-def _merged(own: Any, default: Any, any_case: bool = False) -> Any:
-    """A list is replaced whole, and a null takes a default away."""
-    if not (isinstance(own, dict) and isinstance(default, dict)):
-        return own
-    spelled = {key.lower(): key for key in own} if any_case else {}
-    default = {spelled.get(key.lower(), key): value for key, value in default.items()}
-    both = default | {key: _merged(value, default.get(key), key == "headers") for key, value in own.items()}
-    return {key: value for key, value in both.items() if not (key in default and key in own and value is None)}
 
 
 def _joined(base: str, url: str) -> str:

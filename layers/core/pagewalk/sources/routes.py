@@ -36,6 +36,11 @@ def secret_routes(source: Source) -> dict[str, set[str]]:
     return dict(routes)
 
 
+def secret_origins(source: Source) -> dict[str, frozenset[str]]:
+    routes = secret_routes(source)
+    return {name: frozenset(route.partition(" ")[0] for route in routes[name]) for name in routes}
+
+
 def _exposures(url: str, request: Request, items: Sequence[Any] | None = None) -> set[str]:
     ways = [""]
     if request.proxy:

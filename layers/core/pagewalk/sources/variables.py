@@ -1,18 +1,26 @@
 """`{env:NAME}`: filled in by whoever reads a file, and saved as it was filled. A server never fills one in."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from pagewalk.errors import Problem
 from pagewalk.expressions.json5 import parse_text
-from pagewalk.problems import path_of, refuse
+from pagewalk.http.redact import SCHEME
+from pagewalk.manifest import checks
+from pagewalk.problems import path_of, quoted, refuse
 from pagewalk.settings.credentials import Place, is_confidential
+from pagewalk.sources.source import Source
 
 SECRET_PREFIX = "PAGEWALK_SECRET_"
 VARIABLE = re.compile(r"\$?\{env:(?P<name>[A-Za-z_]\w*+)\}")
+
+IN_THE_CLEAR = (
+    "gives what looks like a credential, which would be saved in the clear; "
+    f"write {{secret:NAME}} in its place, and set {SECRET_PREFIX}NAME"
+)
 
 Keys = tuple[str | int, ...]
 
@@ -23,9 +31,15 @@ _PASSWORD_IN_URL = re.compile(r"://[^/?#@:]*+:(?P<password>[^/?#@]++)@")
 _REACH = 200
 
 
-def fill(value: Any, environment: Mapping[str, str]) -> Any:
+class Filled(NamedTuple):
+    value: Any
+    texts: set[str]  # those that had a variable in them
+
+
+def fill(value: Any, environment: Mapping[str, str]) -> Filled:
     """Raises Refused for a variable that is not set, or that stands where a credential belongs."""
     problems: list[Problem] = []
+    texts: set[str] = set()
 
     def filled(node: Any, keys: Keys) -> Any:
         if isinstance(node, dict):
@@ -38,25 +52,39 @@ def fill(value: Any, environment: Mapping[str, str]) -> Any:
             with suppress(ValueError):
                 return filled(parse_text(node), keys)
         problems.extend(Problem(path_of(keys), complaint) for complaint in _complaints(node, keys, environment))
-        return VARIABLE.sub(lambda found: _value(found, environment), node)
+        texts.add(text := VARIABLE.sub(lambda found: _value(found, environment), node))
+        return text
 
     result = filled(value, ())
     refuse(problems)
-    return result
+    return Filled(result, texts)
 
 
-def unfilled(value: Any, keys: Keys = ()) -> Iterator[Problem]:
-    if isinstance(value, dict | list):
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from unfilled(inner, (*keys, key))
-    elif isinstance(value, str) and (found := VARIABLE.search(value)):
-        advice = "only the command line and the Python API fill it in, so write its value, or use `pagewalk import`"
-        yield Problem(path_of(keys), f"found {{env:{found['name'][:60]}}}; {advice}")
+def unfilled(value: Any) -> Iterator[Problem]:
+    advice = "only the command line and the Python API fill it in, so write its value, or use `pagewalk import`"
+    for keys, text in _texts(value):
+        if found := VARIABLE.search(text):
+            yield Problem(path_of(keys), f"found {{env:{found['name'][:60]}}}; {advice}")
+
+
+def credentials(filled: Collection[str], sources: Sequence[Source]) -> Iterator[Problem]:
+    """Those that only the whole manifest shows, such as a user name with no password."""
+    for source in sources if filled else ():
+        for place in checks.credentials_from(source.manifest, filled):
+            yield Problem("", f"{place}: a variable {IN_THE_CLEAR} (in the source {quoted(source.name)})")
 
 
 def for_secret(name: str) -> str:
     """The variable that may hold a secret's value. It is read in upper case too."""
     return SECRET_PREFIX + re.sub("[^A-Za-z0-9]", "_", name)
+
+
+def _texts(value: Any, keys: Keys = ()) -> Iterator[tuple[Keys, str]]:
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts(inner, (*keys, key))
+    elif isinstance(value, str):
+        yield keys, value
 
 
 def _value(found: re.Match[str], environment: Mapping[str, str]) -> str:
@@ -70,15 +98,12 @@ def _complaints(text: str, keys: Keys, environment: Mapping[str, str]) -> Iterat
         if not value:
             yield f"the environment variable {name[:60]} is {'empty' if name in environment else 'not set'}"
         elif _is_credential(found, value, keys):
-            yield (
-                f"{{env:{name[:60]}}} gives what looks like a credential, which would be saved in the clear; "
-                f"write {{secret:NAME}} in its place, and set {SECRET_PREFIX}NAME"
-            )
+            yield f"{{env:{name[:60]}}} {IN_THE_CLEAR}"
 
 
 def _is_credential(found: re.Match[str], value: str, keys: Keys) -> bool:
     """By the variable's name, by the key or the parameter that it stands under, or by what its value holds."""
-    if found["name"].upper().startswith(SECRET_PREFIX) or _SECRET_MEMBERS.intersection(keys):
+    if found["name"].upper().startswith(SECRET_PREFIX) or _SECRET_MEMBERS.intersection(keys) or SCHEME.fullmatch(value):
         return True
     words = [key for key in keys if isinstance(key, str)]
     in_header = any(word.lower().endswith("headers") for word in words)

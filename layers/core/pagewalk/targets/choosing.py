@@ -1,12 +1,14 @@
 """The sources that FILE|NAME stands for, as a target takes them."""
 
+import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pagewalk.errors import NotFound, Refused
-from pagewalk.problems import nearest
+from pagewalk.problems import nearest, refuse
 from pagewalk.service import parents
+from pagewalk.sources import variables
 from pagewalk.sources.loading import holds_several, read_sources
 from pagewalk.sources.project import is_whole_source
 from pagewalk.sources.source import Source, UnsavedSource
@@ -14,19 +16,18 @@ from pagewalk.targets import Json, Tell, reading
 from pagewalk.targets.secrets import Giving
 
 
-class Settings(NamedTuple):
-    """What a file holds."""
+class Settings:
+    """What a file holds, with its {env:NAME} filled in. `default_name` is for a data-fair config."""
 
-    value: Any
-    default_name: str | None = None  # for a data-fair config
-
-    @property
-    def has_several(self) -> bool:
-        return holds_several(self.value)
+    def __init__(self, value: Any, default_name: str | None = None) -> None:
+        self.value, self._filled = variables.fill(value, os.environ)
+        self._default_name = default_name
+        self.has_several = holds_several(value)
 
     def entries(self, tell: Tell) -> list[UnsavedSource]:
         """In the file's order. Refuses a bad entry or a cycle."""
-        entries = read_sources(self.value, self.default_name)
+        entries = read_sources(self.value, self._default_name)
+        refuse(list(variables.credentials(self._filled, [entry.source for entry in entries])))
         parents_first(entries)
         for note in (note for entry in entries for note in entry.notes):
             tell(f"Note: {note}")

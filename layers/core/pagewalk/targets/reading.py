@@ -1,6 +1,5 @@
 """The files that a user names."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +26,9 @@ def read(path: Path, limit: int) -> bytes:
 
 
 def read_settings(path: Path) -> Any:
-    """A manifest, a source or a provisioning file, with its {env:NAME} filled in."""
-    from pagewalk.sources import loading, variables
+    from pagewalk.sources.loading import MAX_FILE
 
-    return variables.fill(_read_json(path, loading.MAX_FILE), os.environ)
+    return _read_json(path, MAX_FILE)
 
 
 def read_secrets(path: Path | None) -> dict[str, str]:

@@ -9,7 +9,7 @@ from pagewalk.errors import Refused
 from pagewalk.service.shown import some
 from pagewalk.settings.secrets import read_secrets
 from pagewalk.sources import variables
-from pagewalk.sources.routes import secret_routes
+from pagewalk.sources.routes import secret_origins
 from pagewalk.sources.source import Source, UnsavedSource
 from pagewalk.targets import Target, Tell
 
@@ -21,8 +21,7 @@ class Offer:
         self._values, self._spell = values, spell
         self._takers: dict[str, dict[frozenset[str], str]] = defaultdict(dict)  # by key: origins, and whose they are
         for source in sources:
-            for name, routes in secret_routes(source).items():
-                origins = frozenset(route.partition(" ")[0] for route in routes)
+            for name, origins in secret_origins(source).items():
                 for key in self._keys(source, name):
                     self._takers[key].setdefault(origins, f"{source.name}/{name}")
 
@@ -85,7 +84,8 @@ class Giving:
             secrets = entry.secrets | file.to(source, source.needed_secrets())
             wanted = source.needed_secrets() - secrets.keys()
             if (unstored := self.target.unstored_secrets) is None:
-                secrets |= environment.to(source, wanted)
+                # A stored value would hide the one in secretsArn for good.
+                secrets |= {} if source.secrets_arn else environment.to(source, wanted)
             else:
                 wanted -= set((self.target.find(source.name) or {}).get("secretNames", ()))
                 unstored[source.name] = read_secrets(environment.to(source, wanted))
