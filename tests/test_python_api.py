@@ -49,9 +49,7 @@ def test_datasets_and_queries_become_frames(pw, api):
     assert pw.sql('SELECT count(*) AS n FROM a JOIN "my b" USING (id) WHERE id > 0').pl().to_dicts() == [{"n": 2}]
 
 
-@pytest.mark.parametrize(
-    ("only", "ran"), [("ab", ["ab"]), (["b", "a"], ["a", "b"]), ([], []), (None, ["a", "ab", "b"])]
-)
+@pytest.mark.parametrize(("only", "ran"), [("ab", ["ab"]), (["b", "a"], ["a", "b"]), (None, ["a", "ab", "b"])])
 def test_only_picks_sources(pw, api, only, ran):
     assert list(pw.run_project([manifest(api, name) for name in ("a", "ab", "b")], only=only)) == ran
     assert len(api.calls) == len(ran)
@@ -82,9 +80,13 @@ def test_bad_input_is_refused_before_any_call(pw, api, tmp_path):
         (lambda: pw.run({"sources": [manifest(api)]}), Refused, "run_project"),
         (lambda: pw.run(manifest(api, version=date.max)), Refused, "found a date"),
         (lambda: pw.run(manifest(api, auth=BEARER), secrets={"t": b"Zq"}), Refused, "as text"),
+        (lambda: pw.run(manifest(api), secrets="k.json"), Refused, "as a dict"),
+        (lambda: pw.run({"name": "gone", "file": True}), Refused, "fed by files"),
+        (lambda: pw.run_project([manifest(api)], only=""), Refused, "no source named"),
+        (lambda: pw.run_project([manifest(api)], only=[]), Refused, "names no source"),
         (lambda: pw.run(tmp_path / "gone.json"), Refused, "gone.json"),
         (lambda: pw.run("gone.json"), NotFound, "no file or source"),
-        (lambda: pw.dataset("gone"), NotFound, "gone"),
+        (lambda: pw.dataset("gone"), NotFound, "no source named"),
         (lambda: Pagewalk("s3://bucket/x"), Refused, "URL"),
         (lambda: Pagewalk(stack=""), Refused, "name"),
         (lambda: Pagewalk("home", stack="dev"), Refused, "either"),

@@ -190,7 +190,7 @@ def test_init_asks_before_a_post(cli, serve, answer, sent):
         (["run", "x" * 5000], "no file or source named"),
         (["run", "a\udcff"], "not UTF-8"),
         (["run", "."], "no file or source named"),
-        (["run", "s.json", "--secrets", "missing"], "No such file"),
+        (["run", "s.json", "--secrets", "missing.json"], "No such file"),
         (["run", "/dev/zero"], "larger than the limit"),
         (["check", "."], "Is a directory"),
         (["import", "missing"], "No such file"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from pagewalk.backends.local import open_backend
+from pagewalk.clock import Clock
 from pagewalk.sources import registry
 from pagewalk.sources.lock import locked
 from tests.support.api import Answer, numbered
@@ -82,6 +83,10 @@ def test_only_saves_only_what_it_picks_and_needs_only_its_secrets(cli, api, writ
         (child("bad", "bad"), "cycle"),
         (entry("bad", records="{env:NOT_SET_ANYWHERE}"), "NOT_SET_ANYWHERE"),
         (entry("bad", auth={"type": "basic", "username": "{env:HOME}"}), "saved in the clear"),
+        (child("bad", "nobody"), "bad follows nobody"),
+        (entry("bad", request={"method": "POST", "body": {"a": "{env:A:-x}"}}), "no default"),
+        (entry("bad", request={"method": "POST", "body": {"a": "{env.A}"}}), "{env:NAME}"),
+        (entry("bad", request={"method": "POST", "body": {"usr_pwd": "{env:HOME}"}}), "saved in the clear"),
         (entry("bad", pagin={}), '"bad"'),
         (entry("bad", auth=BEARER), VARIABLE),
         (entry("bad", schedule={"after": "nobody"}), "'bad'"),
@@ -90,6 +95,41 @@ def test_only_saves_only_what_it_picks_and_needs_only_its_secrets(cli, api, writ
 def test_one_bad_entry_refuses_the_file_before_any_call(either, api, write, bad, word):
     result = either("run", write("p.json", project(api, entry("good"), bad)))
     assert (result.exit_code, word in result.stderr, api.calls, saved(either)) == (2, True, [], {})
+
+
+def test_a_renamed_parent_and_a_changed_source_are_pointed_out(cli, api, write):
+    cli("run", write("p.json", project(api, entry("a"), child("kid", "a"))))
+    said = cli("run", write("p.json", project(api, entry("b"), child("kid", "a") | {"exclude": ["title"]}))).stderr
+    assert "kid follows a, which is not in this file" in said and "kid has changed: exclude." in said
+
+
+def test_a_child_waits_for_a_parent_that_the_budget_has_not_reached(cli, api, write):
+    sources = entry("a"), entry("b"), child("kid", "b"), child("grandkid", "kid")
+    result = cli("run", write("p.json", project(api, *sources, budget={"key": "k", "callsPerMonth": 1})), "--json")
+    assert (result.exit_code, {verdict[1:] for verdict in verdicts(result)[1:]}) == (3, {("partial", "budget")})
+
+
+def test_sources_take_turns_at_a_budget_that_is_too_small_for_all(cli, api, write, monkeypatch):
+    file = write("p.json", project(api, *map(entry, "abc"), budget={"key": "k", "callsPerDay": 1}))
+    for day in range(7):
+        monkeypatch.setattr(Clock, "now", lambda _, day=day: 1.8e9 + day * 86400)
+        cli("run", file)
+    assert "".join(call.path[1:] for call in api.calls) == "abcabca"
+
+
+def test_a_secret_in_place_of_its_file_is_not_repeated(cli, api, write):
+    file = write("p.json", project(api, entry("a")))
+    for given in ('{"k": "Zq.value"}', "k=Zq"):
+        result = cli("run", file, "--secrets", given)
+        assert (result.exit_code, "Zq" in result.stderr) == (2, False)
+
+
+def test_a_home_with_a_line_end_is_the_same_home(cli, api, write, monkeypatch):
+    file = write("p.json", project(api, entry("a"), budget={"callsPerMonth": 1}))
+    for home in ("home", "home\r", " home "):
+        monkeypatch.setenv("PAGEWALK_HOME", home)
+        cli("run", file)
+    assert len(api.calls) == 1
 
 
 def test_a_source_that_is_running_does_not_stop_the_others(cli, api, write):

@@ -168,7 +168,7 @@ def test_a_relation_outlives_the_call(cli, stack, feed, temporary, where):
         ("SELECT title::INT FROM s", "Conversion Error"),
         ("FROM missing", "no source named 'missing'"),
         ("FROM target", "no source named 'target'"),
-        ("FROM empty", "empty has published nothing"),
+        ("FROM empty", "empty has no dataset"),
         ("FROM twin", "'Twin' and 'twin' apart"),
         ("SELECT error('Pagewalk has not opened dataset 99')", "dataset 99"),
         ("", "one query"),

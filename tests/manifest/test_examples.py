@@ -36,7 +36,7 @@ def test_an_example_loads_cleanly_and_fits_the_schema(name):
     drafts = read_sources(EXAMPLES[name])
     assert drafts
     assert f"({name})" in (ROOT / "examples/README.md").read_text()
-    if "$schema" in WRITTEN[name]:
+    if "apiURL" not in WRITTEN[name]:
         Draft202012Validator(SCHEMA).validate(WRITTEN[name])
     for draft in drafts:
         assert warnings(draft.source.manifest) == []

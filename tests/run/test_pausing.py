@@ -100,7 +100,8 @@ def test_a_dead_workers_run_goes_on_from_its_checkpoint(engine):
         engine.run(paged())
     run = engine.state().run.report.run
     engine.api.answer = pages_of(numbered(35))
-    expect(engine.run(paged()), run=run, status="complete", records=35)
+    expect(report := engine.run(paged()), run=run, status="complete", records=35)
+    assert report.warnings == [worker.TAKEN_UP.format(report.started)]
     assert [call.query["page"] for call in engine.api.calls] == ["1", "2", "3", "3", "4", "5"]
 
 

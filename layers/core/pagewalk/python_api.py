@@ -56,6 +56,8 @@ class Pagewalk:
         what = _read(source)
         if isinstance(what, Settings) and what.has_several:
             raise Refused("Expected one manifest or source, found several. Use run_project.")
+        if isinstance(what, Settings) and what.entries(lambda note: None)[0].source.manifest.file:
+            raise Refused("This source is fed by files, so it has no API to walk. Use `pagewalk upload`.")
         giving = self._giving(secrets)
         (saved,) = running.save(giving, what)
         report = giving.target.run(saved.id, RunOptions(force, None, full), _ignore, Event())
@@ -72,10 +74,13 @@ class Pagewalk:
         check: bool = False,
     ) -> dict[str, Report]:
         """Saves the sources of a project or a list, and runs them, parents first. Gives the reports by name."""
-        if only is not None and not only:  # a filter that matched nothing must not run everything
-            return {}
+        names = [only] if isinstance(only, str) else only
+        if (
+            names is not None and not names
+        ):  # a filter that matched nothing must neither run all nor pass for a job done
+            raise Refused("`only` names no source. Leave it out to run them all.")
         giving = self._giving(secrets)
-        saved = running.save(giving, _read(project), [only] if isinstance(only, str) else only or ())
+        saved = running.save(giving, _read(project), names or ())
         walkable = [each for each in saved if not each.source.manifest.file]
         ended = running.run_in_turn(giving.target, walkable, RunOptions(force, None, full), _ignore, Event())
         return {report.source: report for report in _checked(list(ended), check)}
@@ -93,6 +98,8 @@ class Pagewalk:
         return open_place(self._place)
 
     def _giving(self, secrets: Mapping[str, str] | None) -> Giving:
+        if not isinstance(secrets, Mapping | None):
+            raise Refused('Expected secrets as a dict such as {"NAME": "value"}.')
         return Giving(self._open(), read_secrets(dict(secrets or {}), reading.MAX_BYTES), log.warning)
 
 

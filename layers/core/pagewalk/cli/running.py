@@ -72,7 +72,7 @@ def run(
                 ended.append(report)
         elif saved:
             ended.append(target.run(saved[0].id, options, watch, stop))
-    if ended:
+    if several or ended:
         say(reports.tally(ended) if several else reports.summary(ended[0]))
     if as_json and (several or ended):
         show_json(ended if several else ended[0])

@@ -66,9 +66,10 @@ def import_file(file: Path, secrets: Path | None, dry_run: bool, as_json: bool) 
 
 
 def _outcome(imported: Json, dry_run: bool) -> str:
+    from pagewalk.targets.choosing import changed_keys
+
     would = "would be " if dry_run and imported["outcome"] != "unchanged" else ""
-    changed = ", ".join(path.removeprefix("jsonApiManifest.") for path in imported["changed"])
-    missing = ", ".join(imported["missingSecrets"])
+    changed, missing = changed_keys(imported), ", ".join(imported["missingSecrets"])
     line = f"{imported['name']}: {would}{imported['outcome']}"
     return line + (f" ({changed})" if changed else "") + (f"; waits for the secrets: {missing}" if missing else "")
 

@@ -25,6 +25,7 @@ MAX_TAKEOVERS = 3
 LOCAL_WAIT = 60  # a thread costs nothing, but `serve` has only so many
 CRASHED = Ending(reason="crashed", message="The run's worker died, and so did three that took over from it.")
 INTERRUPTED = Ending(reason="crashed", message="The upload was interrupted. Send the file again.")
+TAKEN_UP = "This finishes the run that began at {}. What that had fetched was not fetched again, but is counted here."
 REASONS: dict[type[PagewalkError], Reason] = {
     CallFailed: "call_failed",
     FieldLost: "field_lost",
@@ -91,12 +92,18 @@ def run_now(
 ) -> Report:
     """Runs to the end in this process. A run whose process died is taken over, and counts as this one."""
     registry.check_runnable(backend, registry.get(backend.table, source_id))
+
+    def ask(state: State) -> None:
+        state.ask_for_run(backend.clock.now(), options)
+        if state.run and state.run.checkpoint:
+            state.run.report.warn([TAKEN_UP.format(state.run.report.started)])
+
     try:
         with working_on(backend, source_id, None) as lock:
             if (run := lock.state.run) and (run.cancelled or run.takeovers > MAX_TAKEOVERS):
                 _attempt(lock, Worker())
                 do_chores(lock)
-            lock.change(lambda state: state.ask_for_run(backend.clock.now(), options))
+            lock.change(ask)
             return _attempt(lock, Worker(watch=watch, stop=stop, logins=logins))
     except LeaseLost:
         raise Conflict("The source was deleted while it was running.") from None

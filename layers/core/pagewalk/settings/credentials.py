@@ -7,7 +7,7 @@ Place = Literal["header", "query", "body"]
 
 _CREDENTIAL = re.compile(
     r".*(secret|password|passwd|passphrase|signature|session|sessionid|credentials?|cookie|jwt|bearer"
-    r"|auth|authorization|authentication)|sig|sid|pw|pwd|pass"
+    r"|auth|authorization|authentication)|sig|sid|.*pwd|(user|usr|db|login|admin)?(pw|pass)"
 )
 _APPLICATION = re.compile(r".*(app|application|client)id")
 _KEY_FORMAT = re.compile(

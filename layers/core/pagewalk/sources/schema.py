@@ -1,4 +1,4 @@
-"""The JSON Schema of a manifest or a project: `python -m pagewalk.sources.schema > manifest.schema.json`."""
+"""The JSON Schema of a manifest or a provisioning file: `python -m pagewalk.sources.schema > manifest.schema.json`."""
 
 import json
 from typing import Any
@@ -32,7 +32,8 @@ def file_schema() -> Schema:
     defs |= {f"Part{name}": _partial(model) for name, model in defs.items()}
     defs |= {f"Source{name}": model for name, model in source["$defs"].items()}
     defs |= {"Manifest": manifest, "Project": project, "Part": part}
-    return head | {"if": {"required": ["sources"]}, "then": _ref("Project"), "else": _ref("Manifest"), "$defs": defs}
+    one = {"if": {"required": ["sources"]}, "then": _ref("Project"), "else": _ref("Manifest")}
+    return head | {"if": {"type": "array"}, "then": {"items": entry}, "else": one, "$defs": defs}
 
 
 def _ref(name: str) -> Schema:

@@ -24,6 +24,7 @@ IN_THE_CLEAR = (
 
 Keys = tuple[str | int, ...]
 
+_MISTYPED = re.compile(r"\{(ENV:|env\.|env: +)[A-Z_][A-Z0-9_]*+ *+\}|\{env:\w++[-: |]")
 _SECRET_MEMBERS = {"jsonApiSecrets", "authHeaderValue"}
 # What leads up to a variable inside a text: `key=`, `"key": "` or `Key: Bearer `.
 _NAMED = re.compile(r"""(?<![\w-])(?P<name>[\w-]++)["']?[=:] *+["']?(?:\w+ )?\Z""")
@@ -46,6 +47,8 @@ def fill(value: Any, environment: Mapping[str, str]) -> Filled:
             return {key: filled(member, (*keys, key)) for key, member in node.items()}
         if isinstance(node, list):
             return [filled(element, (*keys, at)) for at, element in enumerate(node)]
+        if isinstance(node, str) and _MISTYPED.search(node):
+            problems.append(Problem(path_of(keys), "expected a variable as {env:NAME}, with no space and no default"))
         if not (isinstance(node, str) and VARIABLE.search(node)):
             return node
         if keys[-1:] == ("jsonApiManifest",):  # as an object, so that a value's quotes stay text

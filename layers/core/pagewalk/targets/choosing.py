@@ -10,7 +10,7 @@ from pagewalk.problems import nearest, refuse
 from pagewalk.service import parents
 from pagewalk.sources import variables
 from pagewalk.sources.loading import holds_several, read_sources
-from pagewalk.sources.project import is_whole_source
+from pagewalk.sources.project import is_project, is_whole_source
 from pagewalk.sources.source import Source, UnsavedSource
 from pagewalk.targets import Json, Tell, reading
 from pagewalk.targets.secrets import Giving
@@ -28,7 +28,11 @@ class Settings:
         """In the file's order. Refuses a bad entry or a cycle."""
         entries = read_sources(self.value, self._default_name)
         refuse(list(variables.credentials(self._filled, [entry.source for entry in entries])))
-        parents_first(entries)
+        by_name = {entry.source.name: entry.source for entry in entries}
+        parents.parents_first(list(by_name), by_name.get)
+        for name, source in by_name.items() if is_project(self.value) else ():
+            for parent in sorted(source.parents - by_name.keys()):
+                tell(f"Warning: {name} follows {parent}, which is not in this file, and so does not run with it.")
         for note in (note for entry in entries for note in entry.notes):
             tell(f"Note: {note}")
         return entries
@@ -41,12 +45,6 @@ def in_file(path: Path) -> Settings:
 def named(file_or_name: str) -> Settings | str:
     """A file's settings if there is such a file, or else the name of a saved source."""
     return in_file(Path(file_or_name)) if reading.is_file(file_or_name) else file_or_name
-
-
-def parents_first(entries: Sequence[UnsavedSource]) -> list[UnsavedSource]:
-    by_name = {entry.source.name: entry for entry in entries}
-    order = parents.parents_first(list(by_name), {name: entry.source for name, entry in by_name.items()}.get)
-    return [by_name[name] for name in order if name in by_name]
 
 
 def picked(entries: Sequence[UnsavedSource], only: Collection[str]) -> list[UnsavedSource]:
@@ -89,3 +87,7 @@ def source_in(view: Json) -> Source:
 def as_sent(entry: UnsavedSource) -> Json:
     unstated = {"enabled"} - entry.source.model_fields_set
     return entry.source.model_dump(mode="json", by_alias=True, exclude=unstated) | {"jsonApiSecrets": entry.secrets}
+
+
+def changed_keys(imported: Json) -> str:
+    return ", ".join(path.removeprefix("jsonApiManifest.") for path in imported["changed"])

@@ -16,6 +16,9 @@ def home(given: str | None = None) -> Path:
     given = os.environ.get("PAGEWALK_HOME", "") if given is None else given
     if not given.strip():
         return Path(".pagewalk")
+    # A .env file may leave a CR or a blank, and a second folder would count calls anew.
+    if not os.path.isdir(os.path.expanduser(given)):  # noqa: PTH111, PTH112 - Path's own raise for odd names
+        given = given.strip()
     if address := ADDRESS.match(given):  # the rest may hold a password
         raise Refused(
             f"{what} is a URL ({address[1].rstrip('/')}), but must be the path of a folder on this machine. "

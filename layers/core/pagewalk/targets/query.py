@@ -120,5 +120,5 @@ def _select(target: Target, name: str, folder: Path) -> str:
     if not (source := target.find(name)):
         raise NotFound(f"There is no source named {name!r}. `pagewalk sources` lists them.")
     if not (select := target.select(source["id"], folder)):
-        raise NotFound(f"{name} has published nothing yet. Run it first.")
+        raise NotFound(f"{name} has no dataset: it has not run yet, or no run has found a record.")
     return select

@@ -34,6 +34,10 @@ def read_settings(path: Path) -> Any:
 def read_secrets(path: Path | None) -> dict[str, str]:
     from pagewalk.settings import secrets
 
+    if path and not is_file(path) and path.suffix not in (".json", ".json5"):  # it may be the secret itself
+        raise Refused(
+            '--secrets takes the path of a file, which holds an object such as {"NAME": "value"}. Found none.'
+        )
     return secrets.read_secrets(_read_json(path, MAX_BYTES), MAX_BYTES) if path else {}
 
 
