@@ -1,21 +1,29 @@
 """Sources that were given one refresh token, against a server that revokes the grant if a token is sent twice."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from hashlib import sha256
 from itertools import count
+from unittest.mock import Mock
 from urllib.parse import parse_qsl
 
 import pytest
 
+from pagewalk.auth.rotation import Grant
 from pagewalk.auth.sessions import SharedLogins
 from pagewalk.backends import aws
+from pagewalk.backends.lease import LeaseLost
+from pagewalk.backends.ports import Write
 from pagewalk.clock import Clock
+from pagewalk.errors import Refused
 from pagewalk.http.transport import Http
 from pagewalk.run import worker
-from pagewalk.service import runs, saving
-from pagewalk.sources import state
+from pagewalk.service import provisioning, runs, saving
+from pagewalk.sources import grants, registry, state
+from pagewalk.sources.lock import locked
+from pagewalk.sources.token_store import SecretTokenStore
 from tests.simulation.cloud import SETTINGS, Cloud, Session
 from tests.simulation.history import Killed
 from tests.support.api import Answer, numbered
@@ -23,6 +31,7 @@ from tests.support.engine import Engine, expect, single
 
 HOST = "https://api.test"
 HOUR = 3600
+SECRET_ID = {"clientId": "{secret:id}"}
 
 
 class Strict:
@@ -72,13 +81,19 @@ class Sources(Engine):
     def holds_no_token(self, data):
         assert b"-refresh-" not in data and b"-access-" not in data
 
-    def add(self, name, given="ann-refresh-0", host=HOST, **keys):
+    def add(self, name, given="ann-refresh-0", host=HOST, client="c", **keys):
         auth = {"type": "oauth2", "grantType": "refresh_token", "tokenUrl": host + "/token", "clientId": "c"}
         auth |= {"refreshToken": "{secret:r}", **keys}
-        return self.save(single(name=name, request={"url": host + "/list"}, auth=auth), {"r": given})
+        manifest = single(name=name, request={"url": host + "/list"}, auth=auth)
+        if given is None:
+            return provisioning.import_sources(self.backend, [manifest])[0]["id"]
+        return self.save(manifest, {"r": given} | ({"id": client} if "{secret:id}" in keys.values() else {}))
 
-    def account_of(self, source_id, **options):
-        report = worker.run_now(self.backend, source_id, worker.RunOptions(force=True), **options)
+    def account_of(self, source_id, given=None, **options):
+        """`given` is a refresh token for this command only."""
+        name = registry.get(self.backend.table, source_id).source.name
+        backend = replace(self.backend, unstored_secrets={name: {"r": given}} if given else {})
+        report = worker.run_now(backend, source_id, worker.RunOptions(force=True), **options)
         expect(report, status="complete", records=1)
         return next(iter(self.rows(report.source)))
 
@@ -236,31 +251,157 @@ def test_a_token_that_the_server_never_replaces_is_not_stored(sources):
     assert (next(serials), sources.token_secrets()) == (1, [])
 
 
-@pytest.mark.parametrize("suffix", ["-tokens", "-tokens.b"])
-@pytest.mark.parametrize("order", ["abc", "cba"])
-def test_what_an_earlier_release_stored_with_one_source_serves_its_siblings(sources, suffix, order):
+def test_a_worker_that_has_lost_its_lease_spends_no_token(sources):
+    a = sources.add("a")
+    with pytest.raises(LeaseLost), locked(sources.backend, a, None) as lock:
+        store = SecretTokenStore(lock, Grant("issuer", "original"))
+        state.change(sources.backend, a, lambda now: setattr(now, "lease", None))
+        with store.claim(sources.clock):
+            pytest.fail("It may log in.")
+
+
+@pytest.mark.parametrize("spelling", [SECRET_ID, {"clientId": None, "extraBody": {"client_id": "c"}}])
+def test_a_client_is_known_by_its_id_however_that_is_written(sources, spelling):
+    for source_id in (sources.add("a"), sources.add("b", **spelling)):
+        assert sources.account_of(source_id) == "ann"
+        sources.clock.sleep(HOUR)
+
+
+def test_a_sibling_whose_token_comes_with_each_command_keeps_the_grant(sources):
+    a, b = sources.add("a", None), sources.add("b", None)
+    sources.add("elsewhere", None, host="https://other.test")
+    sources.account_of(a, given="ann-refresh-0")
+    saving.delete(sources.backend, a)
+    sources.clock.sleep(HOUR)
+    assert sources.account_of(b, given="ann-refresh-0") == "ann"
+    saving.delete(sources.backend, b)
+    assert sources.token_secrets() == []
+
+
+@pytest.mark.parametrize("failure", [Refused("denied"), TimeoutError()])
+def test_a_sibling_whose_secrets_cannot_be_read_just_now_keeps_the_grant(sources, monkeypatch, failure):
+    a, b = sources.add("a"), sources.add("b")
+    sources.account_of(a)
+    with monkeypatch.context() as patch:
+        patch.setattr(registry, "secrets_of", Mock(side_effect=failure))
+        saving.delete(sources.backend, a)
+    assert sources.account_of(b) == "ann"
+
+
+@pytest.mark.parametrize(("part", "is_kept"), [("manifest", False), ("auth", True), ("source", True)])
+def test_a_newer_releases_source_keeps_a_grant_only_if_it_may_use_it(sources, part, is_kept):
+    a, newer = sources.add("a"), sources.add("newer", "cat-refresh-0")
+    saved = json.loads(sources.backend.table.get("source", newer).doc)
+    manifest = next(value for key, value in saved["source"].items() if "anifest" in key)
+    if part == "source":
+        saved["source"]["destinations"] = [{"type": "future"}]
+    else:
+        (manifest if part == "manifest" else manifest["auth"])["future"] = 1
+    sources.backend.table.write(Write("source", newer, json.dumps(saved)))
+    assert [sources.account_of(sources.add("a", f"{name}-refresh-0")) for name in ("ann", "bob")] == ["ann", "bob"]
+    saving.delete(sources.backend, a)
+    assert bool(sources.token_secrets()) == is_kept
+
+
+def test_a_deletion_at_any_moment_of_a_first_login_leaves_its_token(sources, monkeypatch):
+    a, write = sources.add("a", "bob-refresh-0"), sources.backend.table.write
+
+    def then_delete(*writes):
+        write(*writes)
+        if any(each.group == "grant" and each.doc for each in writes):
+            grants.drop_unused(sources.backend)
+
+    monkeypatch.setattr(sources.backend.table, "write", then_delete)
+    monkeypatch.setattr(grants, "_may_use", lambda *_: False)  # as for a preview with a token that is not saved
+    for _ in range(2):
+        assert sources.account_of(a) == "bob"
+        sources.clock.sleep(HOUR)
+
+
+def test_a_token_that_is_never_replaced_costs_no_search_of_the_sources(sources, monkeypatch):
+    sources.api.answer = lambda call: {"access_token": "tttttttt"} if call.path == "/token" else numbered(1)
+    a, _ = sources.add("a"), sources.add("b", "bob-refresh-0")
+    sources.account_of(a)
+    monkeypatch.setattr(sources.backend.table, "list", listing := Mock(wraps=sources.backend.table.list))
+    worker.run_now(sources.backend, a)
+    saving.delete(sources.backend, a)
+    assert not {"state", "source"} & {call.args[0] for call in listing.call_args_list}
+    assert list(sources.backend.table.list("grant")) == []
+
+
+def store_as_an_earlier_release(sources, source_id, suffix="-tokens.b", client_id="c", serial=57):
     def digest(text):
         return sha256(text.encode()).hexdigest()[:32]
 
-    ids = {"a": sources.add("a", "old-refresh-0"), "b": sources.add("b"), "c": sources.add("c", "bob-refresh-0")}
     stored = {
-        "issuer": digest(f'["{HOST}/token", "c"]'),
+        "issuer": digest(f'["{HOST}/token", "{client_id}"]'),
         "scope": digest("[null, {}]"),
         "originals": digest('"old-refresh-0"') + " " + digest('"ann-refresh-0"'),
-        "refreshToken": "ann-refresh-57",
-        "accessToken": "ann-access-57",
-        "renewAt": str(sources.clock.now() + 60),
-        "serial": "57",
+        "refreshToken": f"ann-refresh-{serial}",
+        "accessToken": f"ann-access-{serial}",
+        "renewAt": str(sources.clock.now() + serial),
+        "serial": str(serial),
     }
-    version = sources.backend.secrets.put(ids["a"] + suffix, stored)
+    version = sources.backend.secrets.put(source_id + suffix, stored)
 
     def note(now):
-        now.token_secret, now.token_version = (ids["a"] + suffix if "." in suffix else None), version
+        now.token_secret, now.token_version = (source_id + suffix if "." in suffix else None), version
 
-    state.change(sources.backend, ids["a"], note)
+    state.change(sources.backend, source_id, note)
     sources.server.serials["ann"] = 57
+
+
+@pytest.mark.parametrize(("suffix", "client_id"), [("-tokens", "c"), ("-tokens.b", "{secret:id}")])
+@pytest.mark.parametrize("order", ["abc", "cba"])
+def test_what_an_earlier_release_stored_with_one_source_serves_its_siblings(sources, suffix, client_id, order):
+    a = sources.add("a", "old-refresh-0", clientId=client_id)
+    ids = {"a": a, "b": sources.add("b"), "c": sources.add("c", "bob-refresh-0")}
+    store_as_an_earlier_release(sources, a, suffix, client_id)
     for _ in range(2):
         assert {name: sources.account_of(ids[name]) for name in order} == {"a": "ann", "b": "ann", "c": "bob"}
         sources.clock.sleep(HOUR)
     assert sources.server.sent.count("ann-refresh-57") == 1 and sources.server.serials["ann"] == 58
-    assert not [name for name in sources.token_secrets() if ids["a"] in name]
+    assert len(sources.token_secrets()) == 2
+
+
+@pytest.mark.parametrize("client_id", ["c", "{secret:id}"])
+@pytest.mark.parametrize("have_run", ["", "a", "b"])
+def test_an_earlier_releases_tokens_outlast_their_source_until_the_last_sibling_goes(sources, client_id, have_run):
+    ids = {"a": sources.add("a", clientId=client_id), "b": sources.add("b")}
+    store_as_an_earlier_release(sources, ids["a"], client_id=client_id)
+    for name in have_run:
+        sources.account_of(ids[name])
+    saving.delete(sources.backend, ids["a"])
+    sources.clock.sleep(HOUR)
+    assert sources.account_of(ids["b"]) == "ann"
+    saving.delete(sources.backend, ids["b"])
+    assert sources.token_secrets() == []
+
+
+def test_an_earlier_releases_tokens_go_with_a_source_that_has_no_sibling(sources):
+    store_as_an_earlier_release(sources, a := sources.add("a"))
+    saving.delete(sources.backend, a)
+    assert sources.token_secrets() == []
+
+
+def test_a_source_that_a_sibling_inherited_from_still_knows_its_earlier_tokens(sources):
+    store_as_an_earlier_release(sources, a := sources.add("a", "old-refresh-0"))
+    sources.clock.sleep(HOUR)
+    assert [sources.account_of(each) for each in (sources.add("b"), a)] == ["ann", "ann"]
+
+
+def test_of_two_sources_that_an_earlier_release_kept_apart_the_later_tokens_win(sources):
+    stale, live = sources.add("a"), sources.add("b")
+    store_as_an_earlier_release(sources, stale, serial=3), store_as_an_earlier_release(sources, live)
+    sources.clock.sleep(HOUR)
+    assert sources.account_of(stale) == "ann"
+    saving.delete(sources.backend, stale), saving.delete(sources.backend, live)
+    assert sources.token_secrets() == []
+
+
+def test_a_mistyped_client_id_does_not_cost_an_earlier_releases_tokens(sources):
+    a = sources.add("a", client="typo", **SECRET_ID)
+    store_as_an_earlier_release(sources, a, client_id="{secret:id}")
+    sources.account_of(a)
+    sources.clock.sleep(HOUR)
+    assert sources.account_of(sources.add("a", **SECRET_ID)) == "ann"

@@ -45,8 +45,13 @@ class Auth(Model):
         """The token after a reply from the API's origin. `sent` is what it was for the request. May raise LoggedOut."""
         return token
 
+    @property
+    def has_grant(self) -> bool:
+        """Whether a login may use up a secret, so that its successor must be stored."""
+        return False
+
     def grant(self, values: Values) -> Grant | None:
-        """The secret that a login may use up, so that its successor must be stored."""
+        """That secret, if it `has_grant`."""
         return None
 
     def problems(self, api: Request) -> Iterable[Problem]:

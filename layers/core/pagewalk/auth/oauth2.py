@@ -10,7 +10,7 @@ from pydantic import field_validator, model_validator
 from pagewalk.auth.base import Auth
 from pagewalk.auth.basic import basic_header
 from pagewalk.auth.login import Login, no_token, read_reply, token_text
-from pagewalk.auth.rotation import Grant, Rotation, fingerprint
+from pagewalk.auth.rotation import Grant, Rotation, endpoint_of, fingerprint
 from pagewalk.auth.tokens import Token, renewal_time
 from pagewalk.expressions.placeholders import Values, fill
 from pagewalk.http.redact import REFRESH_TOKEN, Redactor
@@ -57,11 +57,24 @@ class OAuth2(Auth):
     def login_url(self) -> str:
         return self.token_url
 
+    @property
+    def has_grant(self) -> bool:
+        return bool(self._given_token)
+
+    @property
+    def _given_token(self) -> str | None:
+        return self.extra_body.get("refresh_token", self.refresh_token)
+
     def grant(self, values: Values) -> Grant | None:
-        if not (template := self.extra_body.get("refresh_token", self.refresh_token)):
+        if not self._given_token:
             return None
-        issuer = [fill_url(self.token_url, values), self.client_id]
-        return Grant(fingerprint(issuer), fingerprint(fill(template, values)))
+        url, client = fill_url(self.token_url, values), self.client_id or self.extra_body.get("client_id")
+        return Grant(
+            issuer=fingerprint([url, client and fill(client, values)]),
+            original=fingerprint(fill(self._given_token, values)),
+            endpoint=endpoint_of(self.token_url, values),
+            issuer_as_written=fingerprint([url, self.client_id]),
+        )
 
     def log_in(self, login: Login, values: Values) -> Token:
         request, form = self._request(login, values)

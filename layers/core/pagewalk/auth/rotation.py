@@ -8,17 +8,21 @@ from typing import NamedTuple, Protocol
 
 from pagewalk.auth.tokens import Token
 from pagewalk.clock import Clock
+from pagewalk.expressions.placeholders import Values
+from pagewalk.http.requests import fill_url
 
 
 class Grant(NamedTuple):
-    """A refresh token that the user gave, and so all that have replaced it. Both members are fingerprints."""
+    """A refresh token that the user gave, and so all that have replaced it. The members are fingerprints."""
 
-    issuer: str
+    issuer: str  # the token URL and the client's id
     original: str
+    endpoint: str = ""  # the token URL alone, which can mostly be known without a source's secrets
+    issuer_as_written: str = ""  # what earlier releases stored: the client's id was not filled in
 
     @property
     def key(self) -> str:
-        return fingerprint(self)
+        return fingerprint([self.issuer, self.original])
 
 
 class TokenStore(Protocol):
@@ -83,6 +87,10 @@ class Rotation:
     def _save(self) -> None:
         self._store.store(self._kept)
         self._is_unsaved = False
+
+
+def endpoint_of(token_url: str, values: Values) -> str:
+    return fingerprint(fill_url(token_url, values))
 
 
 def fingerprint(value: object) -> str:

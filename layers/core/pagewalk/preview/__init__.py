@@ -14,6 +14,7 @@ from pagewalk.auth.rotation import Grant, TokenStore
 from pagewalk.backends.ports import Backend
 from pagewalk.budget.meter import Meter
 from pagewalk.budget.windows import Spent, check_run
+from pagewalk.client.call_log import without_credentials
 from pagewalk.client.caller import Caller
 from pagewalk.client.page_reader import PageReader
 from pagewalk.errors import CallFailed, NoParent, Refused, TooLarge
@@ -36,10 +37,11 @@ from pagewalk.service import budgets, secrets
 from pagewalk.service.deadline import Deadline
 from pagewalk.sources import registry
 from pagewalk.sources import state as states
+from pagewalk.sources.grants import given_grant
 from pagewalk.sources.lock import locked
 from pagewalk.sources.registry import SavedSource
 from pagewalk.sources.source import UnsavedSource
-from pagewalk.sources.token_store import SecretTokenStore, given_grant
+from pagewalk.sources.token_store import SecretTokenStore
 
 PAGES = 2
 ROWS = 20
@@ -60,7 +62,7 @@ def preview(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None
     mapper = Mapper(manifest, deadline.now)
     if not (walk := first_walk(backend, manifest, stored, item, value)):
         return Preview(findings=[Finding(level="note", path="changes", message=NOTHING_LEFT)])
-    with _token_store(backend, given_grant(manifest, values), stored, deadline.at) as token_store:
+    with _token_store(backend, given_grant(manifest.auth, values), stored, deadline.at) as token_store:
         caller = Caller(manifest, values, deadline, deadline, token_store, meter.close)
         sample = _Sample(reader := PageReader(manifest, caller, walk, Seen(), item, value), mapper, meter)
         sample.take()
@@ -111,7 +113,8 @@ class _Sample:
         walk, result = self._reader.walk, self.result
         reply = self._reader.fetch(walk.position, self._admit, Tries())
         self.first = self.first or reply
-        result.pages.append(page := Page(**reply.request.model_dump(), status=reply.status, token=reply.token))
+        request = without_credentials(reply.request)
+        result.pages.append(page := Page(**request.model_dump(), status=reply.status, token=reply.token))
         taken = self._reader.read(reply)
         for rows in self._mapper.map(taken.records, taken.scope, tally := taken.tally):
             self._keep(row for row in rows if isinstance(row, Row))

@@ -15,7 +15,8 @@ from pagewalk.run.open_windows import OpenWindows
 from pagewalk.run.run_budget import RunBudget
 from pagewalk.run.waiting import Cancelled, Waiter, waiting_until
 from pagewalk.sources import registry
-from pagewalk.sources.token_store import SecretTokenStore, given_grant
+from pagewalk.sources.grants import given_grant
+from pagewalk.sources.token_store import SecretTokenStore
 
 CANCELLED = Ending(reason="cancelled", message="The run was cancelled.")
 
@@ -26,7 +27,7 @@ class Fetcher:
         self._waiter = waiter = Waiter(run, self._while_waiting)
         self._budget = RunBudget(run, waiter)
         secrets = registry.secrets_of(run.backend, run.source)
-        grant = given_grant(run.manifest, secrets)
+        grant = given_grant(run.manifest.auth, secrets)
         tokens = SecretTokenStore(run.lock, grant) if grant else None
         # The run began before a save, or under a command that had the secrets. What it has fetched is still published.
         if lacking := ", ".join(sorted(set(run.source.missing_secrets) - secrets.keys())):

@@ -7,7 +7,7 @@ from itertools import islice
 from pagewalk.backends.ports import Backend, Stale, Write
 from pagewalk.dataset import keys, versions
 from pagewalk.errors import Damaged, NotFound
-from pagewalk.sources import grants, registry, token_secrets
+from pagewalk.sources import grants, old_tokens, registry
 from pagewalk.sources import state as states
 from pagewalk.sources.registry import SavedSource
 from pagewalk.sources.report import reports_group
@@ -40,6 +40,7 @@ def delete(
             *allow(stored),
         ]
 
+    old_tokens.bequeath(backend, source_id)
     state = states.change(backend, source_id, mark_deleted, _blank_if_damaged(backend, source_id))
     deadline = backend.clock.now() + INLINE_SECONDS if backend.has_queue else None
     return None if purge(backend, state, deadline) else state
@@ -60,7 +61,6 @@ def purge(backend: Backend, state: State, deadline: float | None) -> bool:
     leases = [state.lease, *(delivery.lease for delivery in state.deliveries.values())]
     writers = [lease.until for lease in leases if lease and lease.held(backend)]
     backend.secrets.delete(state.id)
-    token_secrets.delete(backend.secrets, state.id)
     for name in {state.name, state.current[0] if state.current else ""} - {""}:
         drop_current(backend, state.id, name)
     backend.blobs.delete(blob.key for blob in backend.blobs.list(keys.root(state.id)))

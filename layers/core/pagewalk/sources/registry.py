@@ -40,7 +40,7 @@ def followers_group(name: str) -> str:
 
 def get(table: Table, source_id: str) -> SavedSource:
     if item := table.get(GROUP, source_id):
-        return _from_item(item)
+        return from_item(item)
     raise NotFound("There is no such source.")
 
 
@@ -58,7 +58,7 @@ def meter_of(table: Table, name: str) -> str:
 def find(table: Table, name: str) -> SavedSource | None:
     source_id = id_of(table, name)
     item = table.get(GROUP, source_id) if source_id else None
-    return _from_item(item) if item else None
+    return from_item(item) if item else None
 
 
 def named(table: Table, name: str) -> SavedSource:
@@ -68,12 +68,12 @@ def named(table: Table, name: str) -> SavedSource:
 
 
 def every(table: Table) -> Iterator[SavedSource]:
-    return map(_from_item, table.list(GROUP))
+    return map(from_item, table.list(GROUP))
 
 
 def followers(table: Table, name: str) -> list[SavedSource]:
     items = (table.get(GROUP, link.key) for link in table.list(followers_group(name)))
-    return [_from_item(item) for item in items if item]
+    return [from_item(item) for item in items if item]
 
 
 def secrets_of(backend: Backend, stored: SavedSource) -> dict[str, str]:
@@ -82,7 +82,7 @@ def secrets_of(backend: Backend, stored: SavedSource) -> dict[str, str]:
     return backend.unstored_secrets.get(stored.source.name, {}) | (backend.secrets.external(arn) if arn else {}) | own
 
 
-def _from_item(item: Item) -> SavedSource:
+def from_item(item: Item) -> SavedSource:
     stored = SavedSource.model_validate_json(item.doc)
     stored.revision = item.revision
     return stored

@@ -9,8 +9,10 @@ from functools import cached_property
 from typing import Annotated, Any
 
 import pydantic
-from pydantic import BeforeValidator, field_serializer, field_validator
+from pydantic import BeforeValidator, TypeAdapter, field_serializer, field_validator
 
+from pagewalk.auth import AUTH_TYPES
+from pagewalk.auth.base import Auth
 from pagewalk.destinations import DESTINATIONS
 from pagewalk.destinations.base import Destination
 from pagewalk.expressions import json5
@@ -24,6 +26,7 @@ from pagewalk.settings.schedule import After, Schedule
 from pagewalk.settings.urls import check_url
 
 MAX_DESTINATIONS = 10
+_AUTH: TypeAdapter[Auth | None] = TypeAdapter(Annotated[Auth | None, by_type(*AUTH_TYPES, none=True)])
 
 
 class Source(Model):
@@ -63,6 +66,11 @@ class Source(Model):
     def budget(self) -> Budget:
         """Without the cost of reading the whole manifest."""
         return Budget.model_validate((self.manifest_object or {}).get("budget") or {})
+
+    @property
+    def auth(self) -> Auth | None:
+        """Without reading the rest of the manifest, which may be a newer release's."""
+        return _AUTH.validate_python((self.manifest_object or {}).get("auth"))
 
     @property
     def parents(self) -> set[str]:

@@ -22,7 +22,7 @@ class Place(BaseModel):
 
 
 class TokenSecrets:
-    """`owner` is a grant's key or, for what earlier releases stored, a source's id."""
+    """`owner` is a grant's key or, for the secrets that an earlier release made, a source's id."""
 
     def __init__(self, secrets: Secrets, owner: str, place: Place) -> None:
         self._secrets, self._owner = secrets, owner

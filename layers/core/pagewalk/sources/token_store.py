@@ -1,44 +1,39 @@
-"""A source's way to the rotated tokens of its grant. They belong to no source, so deleting one takes none from another.
+"""A source's way to the rotated tokens of its grant, which belong to no source."""
 
-Earlier releases kept them with each source. Those are read until the grant has tokens of its own.
-"""
-
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from random import uniform
 
 from pagewalk.auth.rotation import Grant
 from pagewalk.backends.claims import claimed
-from pagewalk.backends.ports import Stale, Write
+from pagewalk.backends.ports import Write
 from pagewalk.clock import Clock
 from pagewalk.errors import Conflict
-from pagewalk.expressions.placeholders import Values
 from pagewalk.http.retry import Wait
-from pagewalk.manifest.model import Manifest
-from pagewalk.sources import grants, token_secrets
-from pagewalk.sources import state as states
-from pagewalk.sources.grants import GRANTS, HISTORIES, History
+from pagewalk.sources import grants
+from pagewalk.sources.grants import GRANTS, HISTORIES, History, SavedGrant, history_in, saved_grant
 from pagewalk.sources.lock import SourceLock
-from pagewalk.sources.state import State
-from pagewalk.sources.token_secrets import Place, TokenSecrets
+from pagewalk.sources.old_tokens import old_tokens, save_grant
+from pagewalk.sources.token_secrets import TokenSecrets
 
 PATIENCE = 5  # seconds to wait for another source's login, before the run is parked for as long
 BUSY = "Another source with the same refresh token is logging in."
 
 
-def given_grant(manifest: Manifest, secrets: Mapping[str, str]) -> Grant | None:
-    return manifest.auth.grant(Values(secrets=secrets)) if manifest.auth else None
-
-
 class SecretTokenStore:
     def __init__(self, lock: SourceLock, given: Grant) -> None:
         self._lock, self._backend = lock, lock.backend
-        self._secrets: TokenSecrets | None = None  # as last loaded
-        item = self._backend.table.get(HISTORIES, lock.state.id)
-        self._history = History.model_validate_json(item.doc) if item else _history_in(self._old_tokens(lock.state))
-        self.grant = self._history.choose(given)
-        self._has_joined = bool(item) and self._history.current == self.grant
-        if not self._has_joined and (place := self._place()) and place.version:
+        self._loaded: tuple[SavedGrant, TokenSecrets] | None = None
+        # Before the history is read: a sibling that inherits them writes that, and then replaces them.
+        own = None if self._noted_history().originals else old_tokens(self._backend, lock.state)
+        self._history = history = self._noted_history()
+        if own and (grant := own.grant_like(given)):
+            history = History(issuer=grant.issuer, originals=own.originals)
+            save_grant(self._backend, grant, own)
+        self.grant = history.choose(given)
+        self._note(history.model_copy(update={"tried": self.grant.key}))  # first, so that no deletion drops the grant
+        save_grant(self._backend, self.grant)
+        if self._history.current != self.grant.key and self._saved().has_tokens:
             self._join()  # it may be handed a token, and so never log in
 
     @contextmanager
@@ -57,50 +52,36 @@ class SecretTokenStore:
             yield
 
     def load(self) -> dict[str, str]:
-        if (place := self._place()) is None:  # before any secret is written, so that a deletion can find it
-            place = Place()
-            with suppress(Stale):
-                self._backend.table.write(Write(GRANTS, self.grant.key, place.model_dump_json(), expect=None))
-        self._secrets = TokenSecrets(self._backend.secrets, self.grant.key, place)
-        return self._secrets.newest or self._left_by_an_earlier_release()
+        saved = self._saved()
+        secrets = TokenSecrets(self._backend.secrets, saved.inherited_from or self.grant.key, saved)
+        self._loaded = saved, secrets
+        return secrets.newest
 
     def store(self, values: dict[str, str]) -> None:
-        assert self._secrets
-        place = self._secrets.put(values)
+        assert self._loaded
+        saved, secrets = self._loaded
+        place = secrets.put(values)
+        saved = saved.model_copy(update={**place.model_dump(), "endpoint": self.grant.endpoint})
         # Under the lease, and first, so that a worker which has lost it deletes nothing.
-        self._lock.change(lambda state: [Write(GRANTS, self.grant.key, place.model_dump_json())])
-        self._secrets.keep_only(place)
-        if not self._has_joined:
+        self._lock.change(lambda state: [Write(GRANTS, self.grant.key, saved.model_dump_json())])
+        secrets.keep_only(place)
+        if self._history.current != self.grant.key:
             self._join()
 
-    def _place(self) -> Place | None:
-        item = self._backend.table.get(GRANTS, self.grant.key)
-        return Place.model_validate_json(item.doc) if item else None
+    def _saved(self) -> SavedGrant:
+        return saved_grant(self._backend.table.get(GRANTS, self.grant.key))
+
+    def _noted_history(self) -> History:
+        return history_in(self._backend.table.get(HISTORIES, self._lock.state.id))
+
+    def _note(self, history: History) -> None:
+        if history != self._history:
+            self._lock.change(lambda state: [Write(HISTORIES, state.id, history.model_dump_json())])
+            self._history = history
 
     def _join(self) -> None:
         """Only once the grant has tokens, so that a mistyped refresh token does not cost the one before it."""
-        history = self._history.followed_by(self.grant)
-
-        def note(state: State) -> list[Write]:
-            state.token_secret = state.token_version = None
-            return [Write(HISTORIES, state.id, history.model_dump_json())]
-
-        self._lock.change(note)
-        self._has_joined = True
-        if self._history.current:
-            token_secrets.delete(self._backend.secrets, self._lock.state.id)
+        had_another = self._history.current
+        self._note(self._history.followed_by(self.grant))
+        if had_another:
             grants.drop_unused(self._backend)
-
-    def _left_by_an_earlier_release(self) -> dict[str, str]:
-        """The source's own, or else another's that began with the same token."""
-        others, _ = states.from_items(self._backend.table.list(states.GROUP))
-        found = map(self._old_tokens, [self._lock.state, *(state for state in others if state.token_version)])
-        return next((tokens for tokens in found if _history_in(tokens).current == self.grant), {})
-
-    def _old_tokens(self, state: State) -> dict[str, str]:
-        place = Place(secret=state.token_secret, version=state.token_version)
-        return TokenSecrets(self._backend.secrets, state.id, place).newest
-
-
-def _history_in(old_tokens: dict[str, str]) -> History:
-    return History(issuer=old_tokens.get("issuer", ""), originals=old_tokens.get("originals", "").split())
