@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from tests.support.api import Answer, numbered
 
 
@@ -28,3 +30,18 @@ def test_with_a_stack_it_says_that_there_is_nothing_to_show(cli, folder):
     (folder / "taken.json").touch()  # so that the command ends before it looks for the stack
     said = cli("init", "url", "-o", "taken.json", "--verbose", "--stack", "s").stderr
     assert "the calls are made in AWS" in said and "exists" in said
+
+
+def test_init_takes_any_header_with_a_scheme_for_a_credential(cli, serve):
+    api = serve(lambda call: numbered(1))
+    result = cli("init", f"curl {api.url} -H 'X-Thing: Bearer token-Zq'", "-o", "s.json", "--verbose")
+    assert json.loads(result.stdout)["request"]["headers"] == {"X-Thing": "Bearer {secret:Thing}"}
+    assert api.calls[0].headers["X-Thing"] == "Bearer token-Zq"
+
+
+@pytest.mark.parametrize("flag", ["--verbose", "--json"])
+def test_a_preview_hides_a_credential_in_a_next_link(cli, serve, write, flag):
+    first = Answer(numbered(1), 200, {"Link": "</more?access_token=token-Zq>; rel=next"})
+    url = serve(lambda call: [] if call.path == "/more" else first).url
+    result = cli("preview", write("s.json", {"name": "s", "request": {"url": url}, "paging": {"mode": "link"}}), flag)
+    assert "/more?access_token=(hidden)" in result.stdout and "Zq" not in result.stdout + result.stderr

@@ -79,7 +79,7 @@ def test_a_logins_redirect_does_not_show_a_token_that_is_not_known_yet(engine, l
 def test_a_credential_that_is_no_secret_of_the_source_is_hidden(engine, logged):
     link = "https://files.test/a?page_token=abcdef&X-Amz-Signature=signed-Zq"
     in_turn(engine, Answer({}, 503), Answer({}, 302, {"Location": link}), numbered(1))
-    engine.run(single(request={"url": URL, "headers": {"X-Api-Key": "written-Zq"}}))
+    engine.run(single(request={"url": URL, "headers": {"X-Thing": "Bearer Zq", "X-Api-Key": "written-Zq"}}))
     assert logged()[0].endswith("X-Api-Key: (hidden)")
     assert logged()[2] == "GET https://files.test/a?page_token=abcdef&X-Amz-Signature=(hidden) -> 200"
 

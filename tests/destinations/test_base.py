@@ -1,10 +1,12 @@
 """What holds for every destination, whatever its sink does."""
 
+import logging
+
 from pagewalk.destinations.turing import Turing, TuringSink
 from pagewalk.settings.base import Model
 from pagewalk.settings.urls import PlainUrl
 from pagewalk.sources.loading import read_source
-from tests.support.api import numbered
+from tests.support.api import Answer, numbered
 from tests.support.engine import single
 
 
@@ -37,3 +39,13 @@ def test_a_url_declares_an_origin_wherever_it_stands():
 
     settings = Nested(url="https://a.example/x", key="{secret:k}", doors=[{"address": "https://b.example:8/"}, {}])
     assert settings.origins() == {"https://a.example", "https://b.example:8"}
+
+
+def test_a_delivery_logs_its_calls_masked_and_a_failed_body_cut_short(world, turing, caplog):
+    caplog.set_level(logging.DEBUG, "pagewalk.calls")
+    turing.refuses = lambda item: Answer({}, 500)
+    world.run(numbered(400))
+    sent = turing.api.calls[0]
+    entry = next(each for each in caplog.messages if turing.api.url in each)
+    assert " -> 500 " in entry and entry.endswith("…") and len(entry) < 5000 < len(sent.body)
+    assert "Key: (secret:" in entry and sent.headers["Key"] not in entry

@@ -9,7 +9,7 @@ from urllib.parse import unquote_plus
 from pagewalk.clock import Clock
 from pagewalk.errors import CallFailed
 from pagewalk.http.addresses import origin
-from pagewalk.http.redact import Redactor
+from pagewalk.http.redact import SCHEME, Redactor
 from pagewalk.http.redirects import target
 from pagewalk.http.wire import HttpRequest, HttpResponse, Transport
 from pagewalk.paging.reply import ShownRequest
@@ -100,4 +100,6 @@ def _log(request: ShownRequest, outcome: str, in_full: bool) -> None:
 
 
 def _unless_credential(name: str, value: str, place: Place) -> str:
-    return HIDDEN if "(secret:" not in value and is_credential(name, unquote_plus(value), place) else value
+    text = unquote_plus(value)
+    is_one = is_credential(name, text, place) or (place == "header" and SCHEME.fullmatch(value))
+    return HIDDEN if is_one and "(secret:" not in value else value

@@ -16,6 +16,7 @@ from typing import Any, ClassVar, Protocol
 import orjson
 
 from pagewalk.backends.ports import Backend
+from pagewalk.client.call_log import LoggedCalls
 from pagewalk.dataset.versions import Version
 from pagewalk.destinations.progress import Delivery
 from pagewalk.errors import CallFailed, Problem
@@ -95,7 +96,8 @@ class Context:
         if origin(url) not in self.origins:
             raise CallFailed(f"{who} was not called at {origin(url)}, which none of its settings names.")
         timeout = self.timeout(isinstance(body, Path))
-        response = self.backend.transport.send(with_headers(HttpRequest(method, url, {}, body, timeout), headers))
+        calls = LoggedCalls(self.backend.transport, self.backend.clock, self.redactor)
+        response = calls.send(with_headers(HttpRequest(method, url, {}, body, timeout), headers))
         if not 200 <= response.status < 300:
             raise self._failure(who, response)
         return response

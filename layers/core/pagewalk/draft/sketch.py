@@ -10,6 +10,7 @@ from pagewalk.draft.curl import Pasted
 from pagewalk.errors import Refused
 from pagewalk.expressions import json5
 from pagewalk.expressions.placeholders import CANDIDATE
+from pagewalk.http.redact import SCHEME
 from pagewalk.settings.credentials import Place, is_credential
 from pagewalk.settings.request import pairs_in
 from pagewalk.settings.writing import method_override
@@ -79,6 +80,8 @@ class Sketch:
         if name.lower() == "referer":
             return value.partition("?")[0]
         if name.lower() != "authorization":
+            if not is_credential(name, value, "header") and (found := SCHEME.fullmatch(value)):
+                return f"{found[1]} {self._secret(name, found[2])}"
             return str(self._hidden("header", value, name))
         scheme, _, credential = value.partition(" ")
         if scheme.lower() == "basic":
