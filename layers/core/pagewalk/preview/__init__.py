@@ -152,7 +152,7 @@ def _token_store(
         yield None
     elif stored is None:
         raise Refused(
-            "Save this source before previewing it: a call may replace its refresh token, which must be kept."
+            "Save this source first, with `pagewalk import`: a call may replace its refresh token, which must be kept."
         )
     else:
         with locked(backend, stored.id, deadline) as lock:
