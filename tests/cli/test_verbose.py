@@ -26,6 +26,14 @@ def test_a_cursor_cannot_act_on_the_terminal_and_the_log_ends_with_the_command(c
     assert plain.stderr == "" and '2J\\u202e"}\n  Status 400.\n' in plain.stdout
 
 
+@pytest.mark.parametrize("body_type", ["json", "form"])
+def test_a_password_that_is_written_out_in_a_body_is_hidden(cli, serve, write, body_type):
+    body = {"password": 'a"b&Zq', "user": "ann"}
+    request = {"method": "POST", "url": serve(lambda call: Answer({}, 403)).url, "bodyType": body_type, "body": body}
+    result = cli("preview", write("s.json", {"name": "s", "request": request}), "--verbose")
+    assert "Zq" not in result.output and "ann" in result.stderr
+
+
 def test_with_a_stack_it_says_that_there_is_nothing_to_show(cli, folder):
     (folder / "taken.json").touch()  # so that the command ends before it looks for the stack
     said = cli("init", "url", "-o", "taken.json", "--verbose", "--stack", "s").stderr

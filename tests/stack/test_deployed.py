@@ -10,6 +10,7 @@ from uuid import uuid4
 import pytest
 
 from pagewalk.python_api import Pagewalk
+from tests.support import postgres
 from tests.support.api import Answer, numbered
 from tests.support.destinations import TuringStandIn
 from tests.support.ministack import Stack
@@ -256,14 +257,23 @@ def test_no_secret_and_no_fault_is_in_any_log(stack, serve):
     assert [line for line in stack.logs() if any(word in line for word in (*spellings, "ERROR", "Traceback"))] == []
 
 
-def test_a_project_runs_on_the_stack_and_is_queried(stack, serve, monkeypatch):
+@pytest.fixture
+def database():
+    with postgres.running() as server:
+        yield server
+
+
+def test_a_project_runs_on_the_stack_into_postgres_and_is_queried(stack, serve, database, monkeypatch):
     api = serve(lambda call: numbered(2))
     for name, value in (stack.operator_environment() | {"SHOP": api.url, "PAGEWALK_SECRET_KEY": SECRET}).items():
         monkeypatch.setenv(name, value)
     defaults = {"request": {"params": {"key": "{secret:key}"}}, "id": "id", "schedule": "manual"}
+    defaults["destinations"] = [{"type": "postgres", "url": database.url, "password": "{secret:db}"}]
     lines = {"name": "shop_lines", "request": {"url": "lines/{item.id}"}, "forEach": {"source": "shop_orders"}}
     pw = Pagewalk(stack=stack.name)
     project = {"baseUrl": "{env:SHOP}", "defaults": defaults, "sources": [lines, {"name": "shop_orders"}]}
-    assert list(pw.run_project(project, check=True)) == ["shop_orders", "shop_lines"]
+    assert list(pw.run_project(project, secrets={"db": postgres.PASSWORD}, check=True)) == ["shop_orders", "shop_lines"]
     assert [call.query for call in api.calls] == [{"key": SECRET}] * 3
     assert pw.sql("SELECT count(*) FROM shop_lines JOIN shop_orders USING (id)").fetchall() == [(4,)]
+    stack.until(lambda: stack.call("GET", "?name=shop_lines")[0]["status"]["destinations"][0]["status"] == "current")
+    assert database.query("SELECT count(*) FROM shop_lines") == [(4,)]

@@ -18,7 +18,8 @@ from pagewalk.settings.credentials import Place, is_credential
 MAX_BODY = 4000  # characters
 HIDDEN = "(hidden)"
 
-_PARAMETER = re.compile(r"(?<=[?&;])([^?&;=]+)=([^&;]*)")
+_PARAMETER = re.compile(r"(?<![^?&;])(?P<lead>(?P<name>[^?&;=]++)=)(?P<value>[^&;]++)")
+_MEMBER = re.compile(r'(?P<lead>"(?P<name>[\w-]++)": *+")(?P<value>(?:[^"\\]|\\.)++)')
 
 log = logging.getLogger("pagewalk.calls")
 if log.level == logging.NOTSET:  # only when asked for by name: a Lambda's log level must not put URLs in its logs
@@ -83,10 +84,16 @@ def masked(request: HttpRequest, redactor: Redactor) -> ShownRequest:
 
 
 def without_credentials(request: ShownRequest) -> ShownRequest:
-    """Failures get pasted, and a link or a redirect may bring a credential that is no secret of the source's."""
-    url = _PARAMETER.sub(lambda found: f"{found[1]}={_unless_credential(found[1], found[2], 'query')}", request.url)
+    """Failures get pasted. A link may bring a credential that is no secret of the source's, or one be written out."""
+
+    def in_pairs(pair: re.Pattern[str], text: str, place: Place) -> str:
+        return pair.sub(lambda found: found["lead"] + _unless_credential(found["name"], found["value"], place), text)
+
     headers = {name: _unless_credential(name, value, "header") for name, value in request.headers.items()}
-    return request.model_copy(update={"url": url, "headers": headers})
+    body = request.body and in_pairs(_MEMBER if request.body[0] in "{[" else _PARAMETER, request.body, "body")
+    return request.model_copy(
+        update={"url": in_pairs(_PARAMETER, request.url, "query"), "headers": headers, "body": body}
+    )
 
 
 def _log(request: ShownRequest, outcome: str, in_full: bool) -> None:
