@@ -196,7 +196,7 @@ def test_a_delivery_takes_its_secret_from_the_environment_and_can_be_required(cl
     monkeypatch.setenv("PAGEWALK_SECRET_k", "wrong")
     result = cli("run", file)
     assert (result.exit_code, result.stderr.splitlines()[-1]) == (0, "1 of 1 source complete; not delivered: a.")
-    assert cli("run", file, "--require-delivery").exit_code == 1
+    assert cli("run", file, "--require-delivery").exit_code == cli("resync", "a").exit_code == 1
     monkeypatch.setenv("PAGEWALK_SECRET_k", "right")
     assert json.loads(cli("resync", "a", "--json").stdout)["destinations"][0]["status"] == "current"
     assert cli("run", file, "--require-delivery").exit_code == 0
@@ -220,6 +220,14 @@ def test_one_name_at_two_origins_is_given_for_each(cli, api, serve, write, monke
     assert (api.calls, other.calls, saved(cli)) == ([], [], {})
     assert command("run", file, **{"a/api-token": "one", "b/api-token": "two"}).exit_code == 0
     assert [each.calls[0].headers["Authorization"] for each in (api, other)] == ["Bearer one", "Bearer two"]
+
+
+def test_the_list_of_sources_does_not_hide_a_rejected_row(cli, api, serve, write):
+    turing = serve(lambda call: Answer({}, 400 if b"record 1" in call.body else 200))
+    destination = {"type": "turing", "url": turing.url, "key": "{secret:k}"}
+    file = write("p.json", project(api, entry("a"), destinations=[destination], turSNSites=["s"], locale="en"))
+    assert cli("run", file, "--secrets", write("k.json", {"k": "key"}), "--require-delivery").exit_code == 1
+    assert "1 row rejected" in cli("sources").stdout
 
 
 def test_two_names_of_one_variable_do_not_cross_origins(cli, api, write, monkeypatch):
@@ -254,7 +262,7 @@ def test_a_source_that_lacks_a_secret_is_not_woken_until_it_has_it(cli, api, wri
     waiting = entry("b", auth=BEARER, schedule={"after": "a"}), entry("c", auth=BEARER, schedule={"every": "PT1H"})
     cli("import", file := write("p.json", project(api, entry("a"), *waiting)))
     cli("run", "a")
-    assert "needs the secrets: api-token" in cli("sources").stdout
+    assert "secrets not stored: api-token" in cli("sources").stdout
     assert [saved(cli)[name]["status"]["nextRun"] for name in "bc"] == [None, None]
     cli("import", file, "--secrets", write("k.json", {"api-token": "one"}))
     status = saved(cli)["c"]["status"]

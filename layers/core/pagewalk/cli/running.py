@@ -142,12 +142,17 @@ def cancel(name: str, as_json: bool) -> None:
 @click.argument("name")
 @json_option
 def resync(name: str, as_json: bool) -> None:
-    """Send the whole dataset to the destinations again."""
+    """Send the whole dataset to the destinations again.
+
+    On the local folder, exits with 1 if one failed or rejected a row. A stack sends after the command has ended.
+    """
     target, source_id = _open_with_secrets(name)
     destinations = target.resync(source_id)
     say("\n".join(map(reports.destination, destinations)))
     if as_json:
         show_json({"destinations": destinations})
+    if not chosen_stack() and any(each["error"] for each in destinations):
+        sys.exit(1)
 
 
 @click.command()

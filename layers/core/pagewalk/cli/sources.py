@@ -106,15 +106,22 @@ def _row(source: Json) -> list[str]:
     if status["error"]:
         return [source["name"], "", "cannot be read", "", ""]
     latest = status["run"] or status["lastRun"]
-    behind = sum(each["status"] != "current" for each in status["destinations"])
-    waits = status["missingSecrets"] and f"needs the secrets: {', '.join(status['missingSecrets'])}"
+    waits = status["missingSecrets"] and f"none; secrets not stored: {', '.join(status['missingSecrets'])}"
     return [
         source["name"],
         f"{status['records']:,}",
         f"{latest['started']} {reports.verdict(latest)}" if latest else "never",
         (waits or status["nextRun"] or "") if source["enabled"] else "paused",
-        f"{count(behind, 'destination')} behind" if behind else "current" if status["destinations"] else "",
+        _standing(status["destinations"]),
     ]
+
+
+def _standing(destinations: list[Json]) -> str:
+    if behind := sum(each["status"] != "current" for each in destinations):
+        return f"{count(behind, 'destination')} behind"
+    if rejected := sum(each["rejected"] for each in destinations):
+        return f"{count(rejected, 'row')} rejected"
+    return "current" if destinations else ""
 
 
 @click.command()

@@ -19,7 +19,7 @@ VARIABLE = re.compile(r"\$?\{env:(?P<name>[A-Za-z_]\w*+)\}")
 
 IN_THE_CLEAR = (
     "gives what looks like a credential, which would be saved in the clear; "
-    f"write {{secret:NAME}} in its place, and set {SECRET_PREFIX}NAME"
+    f"write the credential alone as {{secret:NAME}} (for a database, in its `password`), and set {SECRET_PREFIX}NAME"
 )
 
 Keys = tuple[str | int, ...]
