@@ -69,6 +69,11 @@ def test_a_failure_skips_only_what_follows_it_and_the_exit_code_is_the_worst(eit
     assert verdicts(either("run", file, "--only", "kid", "--json")) == [("kid", "complete", "end")]
 
 
+def test_a_url_can_lead_above_the_base(cli, api, write):
+    above = project(api, entry("a", request={"url": "../v2/a"})) | {"baseUrl": f"{api.url}/api/v1"}
+    assert (cli("run", write("p.json", above)).exit_code, api.calls[0].path) == (0, "/api/v2/a")
+
+
 def test_only_saves_only_what_it_picks_and_needs_only_its_secrets(cli, api, write):
     file = write("p.json", project(api, entry("open"), entry("closed", auth=BEARER)))
     assert "Did you mean open?" in cli("run", file, "--only", "opne").stderr
