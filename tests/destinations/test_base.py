@@ -17,6 +17,11 @@ def test_a_sink_cannot_call_an_origin_that_its_settings_do_not_name(world, turin
     assert not stranger.calls
 
 
+def test_warnings_beyond_the_limit_are_counted(world, turing, monkeypatch):
+    monkeypatch.setattr(TuringSink, "begin", lambda sink, _: [sink._context.warn(str(n % 7)) for n in range(9)])
+    assert world.run(numbered(1))["warnings"] == ["0", "1", "2", "3", "And 3 more warnings."]
+
+
 def test_free_text_that_looks_like_a_broken_placeholder_stays_text():
     fair = {
         "type": "dataFair",

@@ -1,6 +1,5 @@
 """Types, names and values, and columns that come, go and change."""
 
-import json
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -8,15 +7,10 @@ import pytest
 
 from pagewalk.destinations.postgres import connection
 from pagewalk.destinations.postgres.sink import PostgresSink
+from tests.destinations.postgres.steps import commit_fails, deliver, jobs, resync
 from tests.support.api import Answer
 
 pytestmark = pytest.mark.postgres
-
-
-def deliver(world, data):
-    report = world.run(data)
-    assert (report["status"], report["error"]) == ("current", None)
-    return report
 
 
 def types(db, table="jobs"):
@@ -107,7 +101,7 @@ def test_a_nul_is_replaced_and_never_merges_two_ids(world, db):
     noise = "".join(map(chr, range(0x4E00, 0x5E00)))
     ids = ["ab", "a\0b", "a\0\0b", "a\ufffdb", noise + "1", noise + "2"]
     record = {"text": "x\0", "doc": {"k\0": "\\\0", "spelled": "\\u0000"}, "list": ["\0"]}
-    assert len(deliver(world, [{"id": key, **record} for key in ids])["warnings"]) == 3
+    assert "U+FFFD in 'text', 'doc', 'list'" in deliver(world, [{"id": key, **record} for key in ids])["warnings"][0]
     stored = ("x\ufffd", {"k\ufffd": "\\\ufffd", "spelled": "\\u0000"}, ["\ufffd"])
     assert db.query("SELECT text, doc, list FROM jobs") == [stored] * 6
     deliver(world, [{"id": key, **record} for key in ids[::2]])
@@ -149,12 +143,135 @@ def test_a_column_may_be_renamed_or_described(world, db):
     assert db.query("SELECT * FROM jobs") == [("1", 1, 2, 2)] and list(types(db)) == ["first", "b"]
 
 
+@pytest.mark.parametrize("freed", ["RENAME note TO raw", "DROP note"])
+@pytest.mark.parametrize("excluded", [[], ["note"]])
+def test_the_users_column_under_a_name_that_was_ours_is_left_alone(world, db, freed, excluded):
+    deliver(world, jobs(1, 2, note="api"))
+    db.query(f"ALTER TABLE jobs {freed}; ALTER TABLE jobs ADD note text; UPDATE jobs SET note = 'mine'")
+    world.manifest["exclude"] = excluded
+    deliver(world, jobs(1, 2, name="b", note="new"))
+    assert column(db, "note") == ["mine"] * 2
+
+
+def test_the_users_column_with_the_number_of_one_that_was_never_committed_is_left_alone(world, db):
+    deliver(world, jobs(1))
+    with commit_fails(made=False):
+        world.run(jobs(1, note="api"))
+    db.query("ALTER TABLE jobs ADD note text; UPDATE jobs SET note = 'mine'")
+    deliver(world)
+    assert db.query("SELECT note, note_2 FROM jobs") == [("mine", "api")]
+
+
+def test_a_column_stays_ours_after_a_commit_that_was_never_heard_of(world, db):
+    db.query("CREATE TABLE jobs (_id text PRIMARY KEY, id bigint, name text)")
+    with commit_fails(made=True):
+        world.run(jobs(1))
+    deliver(world, jobs(1, name="b"))
+    assert types(db) == {"name": "text"}
+
+
+def test_columns_with_other_comments_are_known_and_widened_under_a_new_address(world, db):
+    deliver(world, jobs(1, v=1))
+    db.query("ALTER TABLE jobs ADD note text; UPDATE jobs SET note = 'mine'")
+    deliver(world, jobs(1, v=1, note="api"))
+    db.query("; ".join(f"COMMENT ON COLUMN jobs.{name} IS 'Described'" for name in ("_id", "v", "note_2")))
+    world.source["destinations"][0]["url"] = db.url.replace("127.0.0.1", "localhost")
+    deliver(world, jobs(1, v=1.5, note="new"))
+    assert db.query("TABLE jobs") == [("1", 1, "a", 1.5, "mine", "new")]
+    assert db.query("SELECT col_description('jobs'::regclass, 4)") == [("Described",)]
+
+
+def test_a_filled_column_of_an_unknown_table_is_written_only_once_it_is_handed_over(world, db):
+    db.query("""CREATE TABLE jobs (_id text PRIMARY KEY, name text, note text); COMMENT ON COLUMN jobs.name IS 'It''s';
+        INSERT INTO jobs VALUES ('1', 'old', 'mine')""")
+    assert "Rename each column" in world.run(jobs(1, note="api"))["error"]
+    assert db.query("TABLE jobs") == [("1", "old", "mine")]
+    db.query("ALTER TABLE jobs RENAME note TO remark")
+    db.query(world.deliver()["error"].partition("Have its owner run: ")[2])
+    deliver(world)
+    assert db.query("SELECT name, remark, note FROM jobs") == [("a", "mine", "api")]
+    assert db.query("SELECT col_description('jobs'::regclass, 2)")[0][0].startswith("It's ")
+
+
+def test_a_mark_outranks_a_number(world, db):
+    deliver(world, jobs(1))
+    db.query("""ALTER TABLE jobs ADD title text; COMMENT ON COLUMN jobs.name IS NULL;
+        COMMENT ON COLUMN jobs.title IS 'Written by Pagewalk from "name".'""")
+    deliver(world, jobs(1, name="b"))
+    assert db.query("SELECT name, title FROM jobs") == [("a", "b")]
+
+
+def test_the_statement_for_the_owner_is_never_cut(world, db):
+    db.add_user(user := f"writer_{db.database}")
+    db.query(f"CREATE TABLE jobs (_id text PRIMARY KEY); GRANT ALL ON jobs TO {user}")
+    world.source["destinations"][0]["url"] = db.url.replace("loader", user)
+    world.harvest(jobs(1, **{f"field_name_{n}": n for n in range(200)}))
+    for _ in range(2):
+        statement = world.deliver()["error"].partition("Have its owner run: ")[2]
+        assert statement.endswith(";")
+        db.query(statement)
+    deliver(world)
+
+
+def test_a_column_that_left_is_emptied_again_after_a_restore(world, db):
+    deliver(world, jobs(1, 2, secret="x"))
+    db.query("CREATE TABLE backup AS TABLE jobs")
+    world.manifest["exclude"] = ["secret"]
+    deliver(world, jobs(1, 2))
+    deliver(world, jobs(1, 2, 3))
+    db.query("TRUNCATE jobs; INSERT INTO jobs TABLE backup")
+    resync(world)
+    assert column(db, "secret") == [None] * 3
+
+
+def test_a_column_that_left_is_emptied_in_a_row_that_was_rejected(world, db):
+    deliver(world, jobs(1, 2, secret="x"))
+    db.query("ALTER TABLE jobs ADD CHECK (name != 'rude')")
+    world.manifest["exclude"] = ["secret"]
+    assert world.run(jobs(1) + jobs(2, name="rude"))["rejected"] == 1
+    deliver(world, jobs(1, 2))
+    assert column(db, "secret") == [None] * 2
+
+
+def test_a_varchar_trims_nothing(world, db):
+    db.query("CREATE TABLE jobs (_id varchar(8) PRIMARY KEY, name varchar(3))")
+    assert world.run(jobs(1, "2" + " " * 8) + jobs(3, name="abc  "))["rejected"] == 2
+    assert column(db, "_id") == ["1"]
+
+
+def test_the_databases_settings_reach_its_defaults_and_change_no_value(world, db):
+    db.query(f"""ALTER DATABASE {db.database} SET timezone = 'Asia/Kolkata';
+        ALTER DATABASE {db.database} SET extra_float_digits = -3;
+        CREATE TABLE jobs (_id text PRIMARY KEY, zone text DEFAULT current_setting('timezone'))""")
+    world.manifest["fields"] = [{"name": "at", "type": "DATE"}, {"name": "v", "type": "DOUBLE"}]
+    at = "2024-01-01T00:00:00Z"
+    deliver(world, jobs(1, at=at, v=0.3))
+    db.query(f"ALTER DATABASE {db.database} SET timezone = 'America/Lima'")
+    assert deliver(world, jobs(1, 2, at=at, v=0.1 + 0.2))["warnings"] == []
+    found = db.query(f"SELECT zone, at = '{at}', v > 0.3 FROM jobs ORDER BY _id")
+    assert found == [("Asia/Kolkata", True, True), ("America/Lima", True, True)]
+
+
+def test_a_real_of_anothers_row_widens_to_the_number_that_it_showed(world, db):
+    world.manifest["fields"] = [{"name": "v", "type": "FLOAT"}]
+    deliver(world, jobs(1, v=4.7))
+    db.query("INSERT INTO jobs (_id, v) VALUES ('theirs', 4.7)")
+    world.manifest["fields"] = [{"name": "v", "type": "DOUBLE"}]
+    deliver(world, world.data)
+    assert column(db, "v") == [4.7, 4.7]
+
+
+def test_a_row_of_over_8_kb_gets_advice(world, db):
+    assert "keep fewer fields" in world.run(jobs(1, **{f"c{n}": "x" * 20 for n in range(450)}) + jobs(2))["error"]
+
+
 def test_a_table_that_the_user_made_is_used_as_it_is(world, db):
     db.query("""CREATE TABLE jobs (_id varchar(20) UNIQUE, id numeric, "createdAt" timestamptz, note text);
         INSERT INTO jobs (_id, id, note) VALUES ('theirs', 0, 'mine')""")
     world.manifest |= {"fields": [{"name": "createdAt", "type": "DATE"}], "keepOthers": True}
     record = {"id": 1, "createdAt": "2024-01-01T00:00:00Z"}
-    deliver(world, [record])
+    db.query(world.run([record])["error"].partition("Have its owner run: ")[2])
+    deliver(world)
     deliver(world, [record | {"note": "new"}])
     assert db.query("SELECT * FROM jobs ORDER BY _id") == [
         ("1", 1, datetime(2024, 1, 1, tzinfo=UTC), None, "new"),
@@ -255,7 +372,7 @@ def test_the_widest_dataset_fits_and_a_full_table_says_so(world, db):
     record = {f"a rather long name for the column {n}": n % 2 == 0 for n in range(999)}
     deliver(world, [{"id": 1, **record}])
     deliver(world, [{"id": 1, **{name: not value for name, value in record.items()}}])
-    assert len(json.dumps(world.delivery.notes)) < 30_000
+    assert len(world.delivery.model_dump_json()) < 32_000
     db.query(f"CREATE TABLE wide (_id text PRIMARY KEY, {', '.join(f'c{n} int' for n in range(700))})")
     world.source["destinations"][0]["table"] = "wide"
     assert "Name a new table" in world.run()["error"]

@@ -4,6 +4,7 @@ import socket
 from dataclasses import replace
 from ipaddress import ip_network
 
+import psycopg
 import pytest
 import trustme
 
@@ -35,7 +36,7 @@ def test_the_systems_authorities_count_only_with_the_name(world, db, tmp_path, m
     monkeypatch.setenv("SSL_CERT_FILE", str(file))
     stranger = trustme.CA().cert_pem.bytes().decode()
     for mode in ("verify-ca", "require"):
-        assert "not trusted" in error_with(world, db, query=f"?sslmode={mode}", caCert=stranger)
+        assert "caCert does not hold its root" in error_with(world, db, query=f"?sslmode={mode}", caCert=stranger)
     assert error_with(world, db, query="?sslrootcert=system", caCert=None) is None
 
 
@@ -52,23 +53,47 @@ def test_no_error_shows_the_password(world, db):
         CREATE FUNCTION blurt() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE $t${postgres.PASSWORD}$t$; END$$;
         CREATE TRIGGER blurt BEFORE INSERT ON jobs EXECUTE FUNCTION blurt()""")
     assert world.run([{"id": 1}])["error"] == "PostgreSQL said: (secret:db)"
-    world.source["jsonApiSecrets"]["db"] = "a wrong password"
+    world.source["jsonApiSecrets"]["db"] = postgres.USER  # which the server quotes as it refuses the login
     error = world.run()["error"]
-    assert "password authentication failed" in error and "a wrong" not in error
+    assert "password authentication failed" in error and postgres.USER not in error
 
 
-def test_the_host_is_resolved_once_and_only_an_allowed_address_is_used(world, db, monkeypatch):
+@pytest.fixture
+def resolving(monkeypatch):
+    """Gives db.test these addresses, of which only the server's is really tried. Returns what is asked and tried."""
+    resolve, connect, seen = socket.getaddrinfo, psycopg.connect, []
+
+    def to(*addresses):
+        def resolver(host, port, *arguments, **options):
+            if host != "db.test":
+                return resolve(host, port, *arguments, **options)
+            seen.append(host)
+            return [(0, 0, 0, "", (address, port)) for address in addresses]
+
+        def connector(**parameters):
+            seen.append(parameters["hostaddr"])
+            if parameters["hostaddr"] != "127.0.0.1":
+                raise psycopg.OperationalError("could not create socket: Address family not supported by protocol")
+            return connect(**parameters)
+
+        monkeypatch.setattr(socket, "getaddrinfo", resolver)
+        monkeypatch.setattr(psycopg, "connect", connector)
+        return seen
+
+    return to
+
+
+def test_the_host_is_resolved_once_and_only_an_allowed_address_is_used(world, db, resolving):
     world.backend = replace(world.backend, allowed_ranges=[ip_network("127.0.0.1/32")])
-    resolve, asked = socket.getaddrinfo, []
+    seen = resolving("127.0.0.2", "127.0.0.1")
+    assert error_with(world, db, "db.test", "?sslmode=require") is None
+    assert seen == ["db.test", "127.0.0.1"]
 
-    def stub(host, *arguments, **options):
-        if host != "db.test":
-            return resolve(host, *arguments, **options)
-        asked.append(host)
-        return resolve("127.0.0.1", *arguments, **options)
 
-    monkeypatch.setattr(socket, "getaddrinfo", stub)
-    assert error_with(world, db, "db.test", "?sslmode=require") is None and asked == ["db.test"]
+def test_an_address_that_gets_no_socket_does_not_stop_the_next(world, db, resolving):
+    seen = resolving("::1", "127.0.0.1")
+    assert error_with(world, db, "db.test", "?sslmode=require") is None
+    assert seen == ["db.test", "::1", "127.0.0.1"]
 
 
 def test_the_environment_changes_nothing(world, db, tmp_path, monkeypatch):

@@ -9,8 +9,9 @@ import pytest
 import trustme
 
 from pagewalk.destinations.postgres import connection, names
-from pagewalk.errors import Refused
+from pagewalk.errors import PagewalkError, Refused
 from pagewalk.sources.loading import read_source
+from pagewalk.targets.secrets import from_file
 from tests.support.engine import single
 
 URL = "postgresql://loader@db.example/shop"
@@ -92,6 +93,16 @@ def test_only_another_table_is_another_destination():
     assert identity(schema="raw", table="jobs") == identity(table="raw.jobs")
     assert identity(url="postgres://other@DB.example:5432/shop?sslmode=require") == identity()
     assert len({identity(), identity(schema="raw"), identity(table="raw"), identity(url=URL + "2")}) == 4
+
+
+def test_one_secret_does_not_serve_two_endpoints():
+    def source(name):
+        destination = {"type": "postgres", "url": f"{URL}?options=endpoint%3D{name}", "password": "{secret:db}"}
+        return read_source({"name": name, "jsonApiManifest": single(), "destinations": [destination]}).source
+
+    sources = [source("one"), source("two")]
+    with pytest.raises(PagewalkError, match=r"endpoint=one.*endpoint=two"):
+        from_file(sources, {"db": "password"}).to(sources[0], ["db"])
 
 
 def test_the_table_is_named_after_the_source():

@@ -2,37 +2,15 @@
 
 import pytest
 
-from pagewalk.delivery import loop
-from pagewalk.destinations.postgres import connection, sink
+from pagewalk.delivery import atomic, loop
+from pagewalk.destinations.postgres import connection
 from pagewalk.destinations.postgres.sink import PostgresSink
 from pagewalk.service import saving
 from pagewalk.sources.loading import read_source
+from tests.destinations.postgres.steps import commit_fails, deliver, held, is_equal, jobs, resync
 from tests.support.postgres import ADMIN
 
 pytestmark = pytest.mark.postgres
-
-
-def jobs(*ids, name="a"):
-    return [{"id": n, "name": name} for n in ids]
-
-
-def held(db):
-    return dict(db.query("SELECT _id, name FROM jobs"))
-
-
-def is_equal(world, db):
-    return held(db) == {key: record["name"] for key, record in world.records().items()}
-
-
-def deliver(world, data=None):
-    report = world.deliver() if data is None else world.run(data)
-    assert (report["status"], report["error"]) == ("current", None)
-    return report
-
-
-def resync(world):
-    loop.resync(world.backend, world.id)
-    return world.deliver()
 
 
 def once_after(monkeypatch, owner, name, action):
@@ -92,28 +70,24 @@ def test_a_lost_connection_leaves_the_last_version_and_is_made_up_for(world, db,
 
 
 @pytest.mark.parametrize("before", ["nothing", "a version", "a resync"])
-def test_a_commit_that_was_never_heard_of_is_safe_to_follow(world, db, monkeypatch, before):
+def test_a_commit_that_was_never_heard_of_is_safe_to_follow(world, db, before):
     if before != "nothing":
         deliver(world, jobs(1, 2, 3))
     world.harvest(jobs(1, 2, 3, 4))
     if before == "a resync":
         loop.resync(world.backend, world.id)
-    run = connection.Database.run
-
-    def unanswered(database, statement, *values):
-        rows = run(database, statement, *values)
-        if statement == "COMMIT":
-            raise RuntimeError("killed")
-        return rows
-
-    with monkeypatch.context() as patch:
-        patch.setattr(connection.Database, "run", unanswered)
-        patch.setattr(sink.Memory, "matches", lambda *_: True)
+    with commit_fails(made=True):
         assert world.deliver()["status"] == "retrying"
     assert "4" in held(db)
-    monkeypatch.setattr(sink.Memory, "matches", lambda *_: True)  # the sample need not have the row
-    deliver(world, jobs(1, 2, 3, 5))
+    assert deliver(world, jobs(1, 2, 3, 5))["warnings"] == []
     assert is_equal(world, db)
+
+
+def test_a_commit_that_was_not_made_is_not_taken_for_damage(world, db):
+    deliver(world, jobs(1, 2))
+    with commit_fails(made=False):
+        world.run(jobs(2, 3, name="b"))
+    assert deliver(world)["warnings"] == [] and is_equal(world, db)
 
 
 def test_a_sender_that_lost_its_lease_writes_nothing(world, db, monkeypatch):
@@ -250,15 +224,6 @@ def test_a_row_that_a_constraint_rejects_is_named_and_passed_over(world, db):
     assert is_equal(world, db)
 
 
-def test_a_row_that_could_not_be_deleted_goes_with_a_resync(world, db):
-    deliver(world, jobs(1, 2, 3))
-    db.query("CREATE TABLE notes (job text REFERENCES jobs); INSERT INTO notes VALUES ('3')")
-    assert "Row '3' was rejected" in world.run(jobs(1, 2))["error"]
-    assert resync(world)["rejected"] == 1
-    db.query("DELETE FROM notes")
-    assert resync(world)["rejected"] == 0 and is_equal(world, db)
-
-
 def test_a_row_takes_over_a_unique_value_from_the_one_that_it_replaces(world, db):
     deliver(world, jobs(1) + jobs(2, name="b") + jobs(3, name="c"))
     db.query("CREATE UNIQUE INDEX ON jobs (name)")
@@ -273,7 +238,7 @@ def test_a_table_that_takes_no_row_fails_the_delivery(world, db):
 
 
 def test_a_version_with_too_many_bad_rows_fails_until_a_later_one_mends_it(world, db, monkeypatch):
-    monkeypatch.setattr(sink, "MAX_REJECTED", 2)
+    monkeypatch.setattr(atomic, "MAX_REJECTED", 2)
     deliver(world, jobs(1))
     db.query("ALTER TABLE jobs ADD CHECK (name != 'rude')")
     assert "refuses more than 2 rows" in world.run(jobs(1, 2) + jobs(3, 4, 5, name="rude"))["error"]

@@ -30,12 +30,29 @@ def csv_lines(backend: Backend, version: Version, columns: list[Column]) -> Iter
             yield batch
 
 
-def changes(backend: Backend, version: Version, start: int = 0, limit: int | None = None) -> Iterator[Record]:
+def changes(
+    backend: Backend, version: Version, start: int = 0, limit: int | None = None, removals: bool | None = None
+) -> Iterator[Record]:
+    """`removals` asks for only those, or for only the others."""
     op = "'added'" if version.number == 1 else "_op"
-    source = sql.parquet(store.changes_file(backend, version)) + _window(start, limit)
+    only = "" if removals is None else f" WHERE ({op} = 'removed') = {removals}"
+    source = sql.parquet(store.changes_file(backend, version)) + only + _window(start, limit)
     with _connect(backend) as db:
         for record in select(db, version.columns, source, op):
             yield {"op": record.pop(""), "_id": record["_id"], "record": record}
+
+
+def as_changes(backend: Backend, version: Version, ids: list[str]) -> Iterator[Record]:
+    """What makes each of these rows as the version has it, which for one that it lacks is a removal."""
+    lacking = dict.fromkeys(ids)
+    source = f"{sql.parquet(store.data_file(backend, version))} SEMI JOIN wanted USING (_id)"
+    with _connect(backend) as db:
+        db.execute("CREATE TABLE wanted AS SELECT unnest($1::VARCHAR[]) AS _id", [ids])
+        for record in select(db, version.columns, source):
+            del lacking[record["_id"]]
+            yield {"op": "updated", "_id": record["_id"], "record": record}
+    for row_id in lacking:
+        yield {"op": "removed", "_id": row_id, "record": {"_id": row_id}}
 
 
 def gone(backend: Backend, old: Version, new: Version, start: int = 0, only_changed: bool = False) -> Iterator[Record]:
@@ -47,27 +64,17 @@ def gone(backend: Backend, old: Version, new: Version, start: int = 0, only_chan
             yield {"op": "removed", "_id": record["_id"], "record": record}
 
 
-def removals_first(backend: Backend, version: Version) -> Iterator[Record]:
-    """As `changes`, so that a row can take over a unique value from one that it replaces."""
-    if version.number == 1:
-        yield from changes(backend, version)
-        return
-    source = sql.parquet(store.changes_file(backend, version))
-    with _connect(backend) as db:
-        for condition in ("_op = 'removed'", "_op != 'removed'"):
-            for record in select(db, version.columns, f"{source} WHERE {condition}", "_op"):
-                yield {"op": record.pop(""), "_id": record["_id"], "record": record}
-
-
-def ever_gone(backend: Backend, log: Iterable[Version], new: Version) -> Iterator[Record]:
-    """The rows that any of these versions, all after the first, removed and `new` lacks. Only their ids."""
+def ever_gone(backend: Backend, log: Iterable[Version], kept: Iterable[Version]) -> Iterator[Record]:
+    """The rows that any of these versions, all after the first, removed and all of `kept` lack. Only their ids."""
     with _connect(backend) as db:
         db.execute("CREATE TABLE removed (_id VARCHAR)")
         for version in log:
             file = store.changes_file(backend, version)
             db.execute(f"INSERT INTO removed SELECT _id FROM {sql.parquet(file)} WHERE _op = 'removed'")
-        kept = sql.parquet(store.data_file(backend, new))
-        for record in select(db, [], f"(SELECT DISTINCT _id FROM removed) ANTI JOIN {kept} AS kept USING (_id)"):
+        for version in kept:
+            file = store.data_file(backend, version)
+            db.execute(f"DELETE FROM removed WHERE _id IN (SELECT _id FROM {sql.parquet(file)})")
+        for record in select(db, [], "(SELECT DISTINCT _id FROM removed)"):
             yield {"op": "removed", "_id": record["_id"], "record": record}
 
 

@@ -80,9 +80,10 @@ def claim(
             return
         delivery.lease = None
         time = backend.clock.now()
-        if delivery.behind(now.head.version) and (early or delivery.retry_at <= time):
+        if delivery.has_work(now.head.version) and (early or delivery.retry_at <= time):
             delivery.lease = now.grant(backend, worker, deadline)
-            delivery.since = delivery.since or time
+            if delivery.behind(now.head.version):
+                delivery.since = delivery.since or time
             if delivery.resync or not delivery.target:
                 delivery.start_over(now.head.version)
 

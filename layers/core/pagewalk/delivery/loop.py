@@ -7,10 +7,12 @@ from typing import Any
 
 from pagewalk.backends.lease import LeaseLost
 from pagewalk.backends.ports import Backend, Nudge
+from pagewalk.delivery import sharing
+from pagewalk.delivery.atomic import AtomicSender
 from pagewalk.delivery.lock import DeliveryLock, claim
 from pagewalk.delivery.rejected_rows import NoWitness
 from pagewalk.delivery.sender import Paused, Sender
-from pagewalk.destinations.base import Context, Destination, shorten
+from pagewalk.destinations.base import MAX_STATEMENTS, MAX_TEXT, AtomicSink, Context, NeedsStatement, shorten
 from pagewalk.destinations.progress import Delivery
 from pagewalk.errors import NotFound, PagewalkError, Refused
 from pagewalk.expressions.placeholders import Values
@@ -95,15 +97,19 @@ def _attempt(lock: DeliveryLock, deadline: float | None, stop_at: float) -> None
             deadline=deadline,
         )
         lock.delivery.warnings = []
-        _warn_if_shared(context, destination, lock.source_id)
-        Sender(lock, context, destination.open(context), stop_at).run()
+        sharing.warn(lock, context, destination)
+        if isinstance(sink := destination.open(context), AtomicSink):
+            AtomicSender(lock, context, sink, stop_at, destination).run()
+        else:
+            Sender(lock, context, sink, stop_at).run()
     except Paused:
         pass
     except LeaseLost:
         raise
     except Exception as error:  # whatever it is, it must neither fail the run nor be retried without backoff
         said = str(error) if isinstance(error, PagewalkError) else f"{type(error).__name__}: {error}"
-        _back_off(lock, error, context.safe(said) if context else shorten(said))
+        length = MAX_TEXT + MAX_STATEMENTS * isinstance(error, NeedsStatement)
+        _back_off(lock, error, shorten(context.redactor.text(said) if context else said, length))
 
 
 def _back_off(lock: DeliveryLock, error: Exception, message: str) -> None:
@@ -118,14 +124,3 @@ def _back_off(lock: DeliveryLock, error: Exception, message: str) -> None:
     delivery.retry_at = lock.backend.clock.now() + min(pause, LONGEST_RETRY)
     delivery.failures += 1
     delivery.error = message
-
-
-def _warn_if_shared(context: Context, destination: Destination, source_id: str) -> None:
-    """Looks through the other sources only as a full sync starts, and remembers what it found."""
-    delivery, mine = context.delivery, destination.targets(context.source)
-    if mine and delivery.full and not delivery.sent and not delivery.failures:
-        others = (stored.source for stored in registry.every(context.backend.table) if stored.id != source_id)
-        names = (other.name for other in others if any(mine & each.targets(other) for each in other.destinations))
-        context.remember("sharedWith", next(names, None))
-    if name := context.recall("sharedWith"):
-        context.warn(f"The source {name!r} delivers to the same place. {destination.harm_if_shared}")

@@ -2,11 +2,10 @@
 
 It follows the change log, a version at a time. A full sync first removes what the destination may hold and the dataset
 lacks, and then sends every row. Whatever is about to be sent is saved first, so a later full sync knows what to remove.
-An atomic sink gets the same changes, but a version is one transaction, which is never paused and leaves no progress.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -15,13 +14,12 @@ from pagewalk.dataset import read, store, versions
 from pagewalk.dataset.versions import Version
 from pagewalk.delivery.lock import DeliveryLock
 from pagewalk.delivery.rejected_rows import RejectedRowFinder
-from pagewalk.destinations.base import AtomicSink, Change, Context, Sink, Undone, shorten
+from pagewalk.destinations.base import Change, Context, Sink, Undone, shorten
 from pagewalk.errors import NotFound
 
 BATCH_BYTES = 4 * 2**20
 NAMED_ROWS = 5
 SHOWN_ID = 100
-MAX_LOOK_BACK = 2000  # versions, whose changes must all be fetched within one transaction
 MAY_HOLD_MORE = "It may still hold rows that were removed before the oldest change that is kept."
 
 
@@ -41,15 +39,11 @@ class Sender:
 
     def run(self) -> None:
         delivery = self._delivery
-        if not isinstance(self._sink, AtomicSink):
-            self._sink.begin(self._head)
+        self._sink.begin(self._head)
         if self._sink.whole:
             self._replace(self._head)
         while delivery.full or delivery.position < self._head.number:
-            if isinstance(self._sink, AtomicSink):
-                self._commit_next(self._sink)
-            else:
-                self._send_next()
+            self._send_next()
             delivery.arrive()
             if delivery.position < self._head.number:
                 self._pause_if_due()
@@ -61,48 +55,6 @@ class Sender:
             self._sync(version)
         else:
             self._send(version, read.changes(self._backend, version, self._delivery.sent))
-
-    def _commit_next(self, sink: AtomicSink) -> None:
-        delivery = self._delivery
-        rejected: dict[str, str] = {}
-        with sink.transaction() as intact:
-            # A version that failed may be one that only a later one mends.
-            if delivery.full or not intact or delivery.position < delivery.target < self._head.number:
-                delivery.start_over(self._head.number)
-            version = self._aim()
-            self._save()  # the lease is still ours, so a successor can write only after this transaction
-            sink.begin(version)
-            finder, still_rejected = RejectedRowFinder(self._context, sink, version), dict(delivery.rejected)
-            is_loaded = delivery.full and sink.load(version)
-            for batch in () if is_loaded else _batches(self._all_owed(version, intact), sink.batch_size):
-                rejected |= finder.send(_distinct(batch))
-                self._forget(still_rejected, batch)
-            sink.finish()
-            if delivery.full:  # we may never learn whether the commit was made
-                delivery.bases = sorted({*delivery.bases, version.number})
-                self._lock.save()
-        delivery.rejected = still_rejected
-        self._name_rejected(rejected)
-
-    def _all_owed(self, version: Version, intact: bool) -> Iterator[Change]:
-        if not self._delivery.full:
-            return read.removals_first(self._backend, version)
-        removals = [self._removals(base, version) for base in self._delivery.bases if base != version.number]
-        if not intact:
-            removals.append(read.ever_gone(self._backend, self._log(), version))
-        return chain(*removals, self._everything(version))
-
-    def _log(self) -> Iterator[Version]:
-        """The versions whose changes are kept, latest first."""
-        numbers = range(self._head.number, 1, -1)  # the first removes nothing
-        if len(numbers) > MAX_LOOK_BACK:
-            self._context.warn(MAY_HOLD_MORE)
-        try:
-            for version in map(self._version, numbers[:MAX_LOOK_BACK]):
-                store.changes_file(self._backend, version)
-                yield version
-        except NotFound:
-            self._context.warn(MAY_HOLD_MORE)
 
     def _replace(self, version: Version) -> None:
         """One that an earlier attempt handed over is only waited for, or a slow one would never be seen to end."""
@@ -166,11 +118,11 @@ class Sender:
     def _send(self, version: Version, changes: Iterable[Change]) -> None:
         delivery = self._delivery
         finder = RejectedRowFinder(self._context, self._sink, version)
-        for number, batch in enumerate(_batches(changes, self._sink.batch_size)):
+        for number, batch in enumerate(batches(changes, self._sink.batch_size)):
             if number:
                 self._pause_if_due()
-            rejected = finder.send(_distinct(batch))
-            self._forget(delivery.rejected, batch)
+            rejected = finder.send(distinct(batch))
+            self._forget(batch)
             self._name_rejected(rejected)
             delivery.sent += len(batch)
             delivery.recover()
@@ -185,7 +137,8 @@ class Sender:
         if self._delivery.resync or self._backend.clock.now() >= self._stop_at:
             raise Paused
 
-    def _forget(self, rejected: dict[str, str], sent_again: list[Change]) -> None:
+    def _forget(self, sent_again: list[Change]) -> None:
+        rejected = self._delivery.rejected
         for change in sent_again if rejected else ():
             rejected.pop(self._shown(change["_id"]), None)
 
@@ -210,12 +163,12 @@ def _shape(version: Version) -> set[tuple[Any, ...]]:
     return {(c.name, c.type, c.multi_valued, c.facet, c.mandatory, c.role) for c in typed}
 
 
-def _distinct(batch: list[Change]) -> list[Change]:
+def distinct(batch: list[Change]) -> list[Change]:
     """Removals gathered from several versions can name a row twice."""
     return list({change["_id"]: change for change in batch}.values())
 
 
-def _batches(changes: Iterable[Change], rows: int) -> Iterator[list[Change]]:
+def batches(changes: Iterable[Change], rows: int) -> Iterator[list[Change]]:
     batch: list[Change] = []
     size = 0
     for change in changes:

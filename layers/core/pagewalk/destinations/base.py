@@ -8,10 +8,10 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import orjson
 
@@ -34,6 +34,7 @@ UPLOAD_TIMEOUT = 600
 TIME_TO_SAVE = 3
 MAX_WARNINGS = 5
 MAX_TEXT = 500
+MAX_STATEMENTS = 4000  # characters more, for an error with statements that the user is to run
 Change = dict[str, Any]  # {"op", "_id", "record"}
 
 
@@ -61,6 +62,7 @@ class Context:
     latest: int  # the version to reach
     save: Callable[[], None]  # the delivery
     deadline: float | None
+    _warned: dict[str, None] = field(default_factory=dict, init=False)
 
     def fill(self, template: str) -> str:
         return fill(template, self.values)
@@ -80,7 +82,11 @@ class Context:
         self.save()
 
     def warn(self, warning: str) -> None:
-        self.delivery.warnings = list(dict.fromkeys([*self.delivery.warnings, self.safe(warning)]))[:MAX_WARNINGS]
+        self._warned[self.safe(warning)] = None
+        shown = list(self._warned)
+        if len(shown) > MAX_WARNINGS:
+            shown[MAX_WARNINGS - 1 :] = [f"And {len(shown) - MAX_WARNINGS + 1:,} more warnings."]
+        self.delivery.warnings = shown
 
     def safe(self, text: str) -> str:
         """Redacted, and short enough for the state."""
@@ -140,6 +146,18 @@ class Undone(CallFailed):
     """A replacement was taken, but came to nothing: it must be sent again."""
 
 
+class NeedsStatement(CallFailed):
+    """Ends in what the user is to run, which is of no use if it is cut."""
+
+
+class Found(NamedTuple):
+    """How an atomic sink finds its destination."""
+
+    first: int  # the first version whose rows it may hold, or 0 if it holds none
+    intact: bool  # whether it is as the last transaction left it
+    reloaded: bool  # whether, even so, its rows may have been put back from a copy
+
+
 class Sink:
     """Takes either changes, by `send`, or whole versions, by `replace`. Failures raise CallFailed."""
 
@@ -165,13 +183,17 @@ class Sink:
 
 
 class AtomicSink(Sink):
-    """Takes each version in one transaction, within which come `begin`, `load` or each `send`, and `finish`."""
+    """Takes each version in one transaction, within which come `begin`, `load` or each `send`, and `finish`.
 
-    def transaction(self) -> AbstractContextManager[bool]:
-        """Keeps other senders out until it ends, and commits unless the block raises.
+    `send` applies all of a batch, or none of it and raises Refusal.
+    """
 
-        Gives False if the destination is not as the last one left it, and so may hold any earlier version.
-        """
+    def transaction(self) -> AbstractContextManager[Found]:
+        """Keeps other senders out until it ends, and commits unless the block raises."""
+        raise NotImplementedError
+
+    def unwitnessed(self, refused: list[str]) -> str | None:
+        """One of these ids, if the destination takes no write of the kind that it refused for that row."""
         raise NotImplementedError
 
     def load(self, version: Version) -> bool:
@@ -184,6 +206,9 @@ class AtomicSink(Sink):
 
 class Destination(Model):
     type: str
+    # Its sink is atomic, and knows its place again under any address. It is opened after every run, and is given
+    # the notes of a destination that it replaces.
+    inspects: ClassVar[bool] = False
     harm_if_shared: ClassVar[str] = (
         "Rows with the same id overwrite and remove each other: give one source's ids a prefix with idReplace."
     )

@@ -17,6 +17,8 @@ class Delivery(Stored):
     sent: int = 0  # rows done: of the first base's removals, or else of the target
     awaited: bool = False  # it was given the target whole, and has not yet been seen to hold it
     resync: bool = False
+    doubted: int = 0  # rows that were removed up to this version may be back, until a full sync ends
+    check: bool = False  # a run has ended since it was last inspected
     lease: Lease | None = None
     since: float | None = None  # when it fell behind
     failures: int = 0  # attempts in a row that made no progress
@@ -25,16 +27,20 @@ class Delivery(Stored):
     warnings: list[str] = []
     rejected: dict[str, str] = {}  # some of the rows that it would not take: id to reason
     more_rejected: int = 0  # the others, since the last full sync
+    unsent: list[str] = []  # the ids of all of them, where they are tried again
     notes: dict[str, Any] = Field(default={}, alias="memory")  # the sink's own
 
     def behind(self, version: int) -> bool:
         return bool(version) and (self.resync or self.full or self.position < version)
 
+    def has_work(self, version: int) -> bool:
+        return self.behind(version) or (self.check and bool(version))
+
     def due(self, version: int) -> float | None:
         """When a sender should next look, given the dataset's version."""
         if self.lease:
             return self.lease.until
-        return self.retry_at if self.behind(version) else None
+        return self.retry_at if self.has_work(version) else None
 
     def lag(self, now: float) -> float:
         """Seconds for which it has been behind."""
@@ -55,20 +61,32 @@ class Delivery(Stored):
         self.target, self.full, self.sent, self.resync = version, True, 0, False
         self.rejected, self.more_rejected, self.awaited = {}, 0, False
 
+    def doubt(self) -> None:
+        """It may have been restored from a copy of any age."""
+        self.doubted = max(self.doubted, self.position, 0 if self.full else self.target, *self.bases)
+
+    def successor(self) -> "Delivery":
+        """For a new destination that may turn out to be this one: what it may hold, and the sink's notes."""
+        former = self.model_copy(deep=True)
+        former.start_over(0)
+        return Delivery.model_validate(former.model_dump(include={"full", "bases", "doubted", "unsent", "notes"}))
+
     def recover(self) -> None:
         self.failures, self.retry_at, self.error = 0, 0, None
 
     def arrive(self) -> None:
         """It now holds the target."""
+        if self.full:
+            self.doubted = 0
         self.position, self.full, self.bases, self.sent, self.since = self.target, False, [], 0, None
-        self.awaited = False
+        self.awaited = self.check = False
         self.recover()
 
     def report(self, key: str, version: int) -> dict[str, Any]:
         waiting = "retrying" if self.error else "sending" if self.lease else "behind"
         return {
             "destination": key,
-            "status": waiting if self.behind(version) else "current",
+            "status": waiting if self.behind(version) or self.error else "current",
             "version": self.position,
             "behind": version - self.position,
             "behindSince": iso(self.since) if self.since else None,

@@ -119,8 +119,11 @@ def commit(
         state.head, state.last, state.chores_at = head, report, now
         for delivery in state.deliveries.values() if version else ():
             delivery.since = delivery.since or now
-        report.destinations = state.destinations()
         stored = registry.get(backend.table, source_id)
+        inspecting = {each.identity for each in stored.source.destinations if each.inspects}
+        for key, delivery in state.deliveries.items():
+            delivery.check = key in inspecting
+        report.destinations = state.destinations()
         next_run.after_run(backend, state, stored, run.started, retry=run.scheduled and ending.passing)
         return [report.write(source_id), *([version.write(source_id)] if version else [])]
 

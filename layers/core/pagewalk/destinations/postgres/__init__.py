@@ -3,7 +3,7 @@
 These are the settings. The modules that need psycopg, which is slow to import, are loaded only to deliver.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import pydantic
 from pydantic import AfterValidator, field_validator, model_validator
@@ -24,6 +24,7 @@ UNENCRYPTED = " over a connection that need not have any TLS"
 
 class Postgres(Destination):
     type: Literal["postgres"] = "postgres"
+    inspects: ClassVar[bool] = True
     url: Annotated[str, AfterValidator(check_url)]
     """postgresql://USER@HOST:5432/DATABASE, with no password. TLS is verified unless its sslmode says otherwise."""
     password: Secret | None = None

@@ -29,25 +29,35 @@ ROW_FAULTS = ("22", "23", "54", "P0")
 # By a piece of libpq's message, which has no code before there is a session.
 CONNECT_ADVICE = {
     "does not support SSL": "The server has no TLS. If the network to it is safe, add {}sslmode=disable to the url.",
-    "certificate verify failed": "Its certificate is not trusted. Give its root authority in caCert.",
+    "certificate verify failed": "Its certificate is not trusted. {authority}",
     "does not match host name": "Use the name in its certificate, or give a caCert and add {}sslmode=verify-ca.",
     "no password supplied": 'Set "password": "{{secret:NAME}}".',
     "password authentication failed": "Check the url's user, and the secret in password.",
     "definition of service": "Unset the environment variable PGSERVICE.",
 }
+NOT_REACHED = ("Is the server running", "could not create socket")
 ADVICE: dict[type[psycopg.Error], str] = {
     errors.LockNotAvailable: "Another session keeps the table locked. The delivery is tried again.",
     errors.InsufficientPrivilege: "Grant the url's user that right, or name a table that it may write.",
     errors.ReadOnlySqlTransaction: "Point the url at the primary server, with a user who may write.",
+    errors.ProgramLimitExceeded: "A row's short values must fit in 8 KB, and an index entry in 2.7 KB: keep fewer "
+    "fields, or keep nested ones as one JSON field.",
     errors.TooManyColumns: "Dropped columns count too. Name a new table, or keep fewer fields.",
     errors.UntranslatableCharacter: "Use a database whose encoding is UTF8.",
 }
 
 
+class RowFault(Refusal):
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code  # its SQLSTATE
+
+
 class Database:
     """One transaction. Nothing outlasts it, so a pooler may give the next one another session."""
 
-    def __init__(self, context: Context, connection: psycopg.Connection[Any]) -> None:
+    def __init__(self, context: Context, connection: psycopg.Connection[Any], origin: str) -> None:
+        self.origin = origin
         self._context = context
         self._connection = connection
 
@@ -59,21 +69,29 @@ class Database:
     def value(self, statement: str, *values: Any) -> Any:
         return self.run(statement, *values)[0][0]
 
-    def copy(self, statement: str, rows: Sequence[Sequence[str | None]]) -> None:
-        with self._connection.cursor().copy(statement) as copy:
+    def count(self, statement: str, *values: Any) -> int:
+        """How many rows it changed."""
+        return psycopg.RawCursor(self._connection).execute(statement, values).rowcount
+
+    def copy(self, statement: str, rows: Sequence[Sequence[str | None]]) -> int:
+        cursor = self._connection.cursor()
+        with cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
+        return cursor.rowcount
 
-    def copy_bytes(self, statement: str, parts: Iterable[bytes]) -> None:
+    def copy_bytes(self, statement: str, parts: Iterable[bytes]) -> int:
         """In several statements, since libpq holds in memory whatever the server has not yet taken."""
-        remaining = iter(parts)
+        remaining, cursor, rows = iter(parts), self._connection.cursor(), 0
         for first in remaining:
-            with self.step(), self._connection.cursor().copy(statement) as copy:
+            with self.step(), cursor.copy(statement) as copy:
                 size = 0
                 for part in chain([first], remaining):
                     copy.write(part)
                     if (size := size + len(part)) >= COPY_BYTES:
                         break
+            rows += cursor.rowcount
+        return rows
 
     def lock(self, name: str) -> None:
         """Only other senders wait for it."""
@@ -97,8 +115,8 @@ class Database:
                 raise self._failure(error) from None
 
     @contextmanager
-    def savepoint(self) -> Iterator[None]:
-        """Undoes the block if it ends in a Refusal."""
+    def savepoint(self, undo: bool = False) -> Iterator[None]:
+        """Undoes the block if it ends in a Refusal, or with `undo` in any case."""
         with self.step():
             self.run("SAVEPOINT batch")
         try:
@@ -108,13 +126,13 @@ class Database:
                 self.run("ROLLBACK TO batch; RELEASE batch")
             raise
         with self.step():
-            self.run("RELEASE batch")
+            self.run("ROLLBACK TO batch; RELEASE batch" if undo else "RELEASE batch")
 
     def _failure(self, error: psycopg.Error) -> CallFailed:
         """Without the detail, which can quote a whole row."""
         said = self._context.redactor.excerpt(error.diag.message_primary or str(error))
-        kind = Refusal if (error.sqlstate or "").startswith(ROW_FAULTS) else CallFailed
-        return kind(f"{ADVICE.get(type(error), '')} PostgreSQL said: {said}".lstrip())
+        message, code = f"{ADVICE.get(type(error), '')} PostgreSQL said: {said}".lstrip(), error.sqlstate or ""
+        return RowFault(message, code) if code.startswith(ROW_FAULTS) else CallFailed(message)
 
 
 @contextmanager
@@ -125,11 +143,12 @@ def transaction(context: Context, settings: Postgres) -> Iterator[Database]:
         "statement_timeout": f"{UPLOAD_TIMEOUT}s",
         "idle_in_transaction_session_timeout": f"{IDLE_SECONDS}s",
     }
-    spelling = {"TimeZone": "GMT", "DateStyle": "ISO", "extra_float_digits": "1"}
+    # Values are compared and widened as text. The time zone stays, since users' defaults and triggers go by it.
+    spelling = {"DateStyle": "ISO", "extra_float_digits": "1"}
     # A table that is being filled has no statistics, and would be scanned for each batch.
     planning = {"enable_seqscan": "off", "jit": "off"}
     with closing(_connect(context, settings)) as connection:
-        database = Database(context, connection)
+        database = Database(context, connection, settings.server.origin)
         with database.step():
             chosen = (f"SET LOCAL {name} = '{value}'" for name, value in (limits | spelling | planning).items())
             database.run("; ".join(["BEGIN ISOLATION LEVEL READ COMMITTED", *chosen]))
@@ -154,9 +173,9 @@ def _connect(context: Context, settings: Postgres) -> psycopg.Connection[Any]:
                 return psycopg.connect(**parameters, autocommit=True, prepare_threshold=None)
             except psycopg.Error as error:
                 said = str(error)
-                if not (isinstance(error, errors.ConnectionTimeout) or "Is the server running" in said):
+                if not (isinstance(error, errors.ConnectionTimeout) or any(sign in said for sign in NOT_REACHED)):
                     break  # it was reached, and its other addresses would say the same
-    raise _not_connected(context, server, said, "&" if "?" in settings.url else "?")
+    raise _not_connected(context, settings, said)
 
 
 def _parameters(context: Context, settings: Postgres, folder: Path) -> dict[str, Any]:
@@ -213,7 +232,11 @@ def _authorities(server: Server, ca_cert: str) -> bytes:
     return b"\n".join(found)
 
 
-def _not_connected(context: Context, server: Server, said: str, joiner: str) -> CallFailed:
-    advice = next((advice.format(joiner) for sign, advice in CONNECT_ADVICE.items() if sign in said), "")
+def _not_connected(context: Context, settings: Postgres, said: str) -> CallFailed:
+    authority = "Give its root authority in caCert."
+    if settings.ca_cert:
+        authority = "It has expired, or caCert does not hold its root authority."
+    advice = next((advice for sign, advice in CONNECT_ADVICE.items() if sign in said), "")
+    advice = advice.format("&" if "?" in settings.url else "?", authority=authority)
     cause = context.redactor.excerpt(said.splitlines()[0].rpartition("failed: ")[2] if said else "")
-    return CallFailed(f"The connection to {server.origin} failed: {cause.rstrip('.')}. {advice}".rstrip())
+    return CallFailed(f"The connection to {settings.server.origin} failed: {cause.rstrip('.')}. {advice}".rstrip())

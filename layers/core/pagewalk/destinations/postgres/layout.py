@@ -1,13 +1,16 @@
 """Which of the table's columns holds each of the dataset's. Adds and widens Pagewalk's own, and alters no other."""
 
 from collections.abc import Callable
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from psycopg import errors
 
+from pagewalk.destinations.base import MAX_STATEMENTS, NeedsStatement
 from pagewalk.destinations.postgres.connection import Database
+from pagewalk.destinations.postgres.memory import Known, Memory
 from pagewalk.destinations.postgres.names import choices, digest, plain, quote
-from pagewalk.destinations.postgres.table import Table, TableColumn, comment, mark
+from pagewalk.destinations.postgres.table import Table, TableColumn, comment, mark, read_columns
 from pagewalk.destinations.postgres.values import Type, holders
 from pagewalk.errors import CallFailed
 from pagewalk.rows.columns import EXACT_IN_DOUBLE, Column
@@ -20,82 +23,108 @@ class Target(NamedTuple):
 
     name: str
     type: Type
-    column: Column | None  # None if it has left the dataset, and is to be emptied
+    limit: int | None
+    origin: str  # a digest of the dataset's column
+    column: Column | None  # None if it has left the dataset, and is kept empty
+    known: Known
 
 
 class Layout:
-    """`written` has what earlier deliveries wrote: a digest of the table's name, to one of the dataset's."""
-
-    def __init__(self, database: Database, table: Table, written: dict[str, str], warn: Callable[[str], None]) -> None:
-        self._database, self._table, self._written, self._warn = database, table, written, warn
+    def __init__(self, database: Database, table: Table, memory: Memory, warn: Callable[[str], None]) -> None:
+        self._database, self._table, self._memory, self._warn = database, table, memory, warn
+        self._homes = memory.homes(table)
+        self._is_remembered = memory.identity == table.identity
 
     def arrange(self, columns: list[Column]) -> list[Target]:
-        typed = [column for column in columns if not column.only_nulls]  # the others' types are not known yet
-        placed = self._place(typed)
-        new = {name: column for name, column in placed.items() if name not in self._table.columns}
-        self._add(new)
-        targets = [
-            Target(name, Type.of(column) if name in new else self._fit(self._table.columns[name], column), column)
-            for name, column in placed.items()
-        ]
-        left = (each for name, each in self._table.columns.items() if name not in placed)
-        return targets + [Target(each.name, each.type, None) for each in left if digest(each.name) in self._written]
+        # The types of those with only nulls are not known yet.
+        typed = {digest(column.name): column for column in columns if not column.only_nulls}
+        names = self._place(typed)
+        left = self._memory.columns.keys() - typed.keys()
+        names |= {key: home.name for key, home in self._homes.items() if key in left}
+        before = self._table.columns
+        made = {key for key, name in names.items() if name not in before or self._is_as_made(key, before[name])}
+        self._add({names[key]: column for key, column in typed.items() if names[key] not in before})
+        for key, column in typed.items():
+            if names[key] in before:
+                self._fit(before[names[key]], column, key in made)
+        after, targets = read_columns(self._database, self._table.oid), []
+        for key, name in names.items():
+            now = after[name]
+            known = Known(now.number, now.type_oid if key in made else 0, _short(name))
+            targets.append(Target(name, now.type, now.limit, key, typed.get(key), known))
+        wider = [each for each in targets if each.origin in made and each.column and each.type != Type.of(each.column)]
+        if wider:
+            listed = ", ".join(f"{each.name} stays {each.type}" for each in wider)
+            self._warn(f"A column never narrows, and these are wider than the dataset's: {listed}.")
+        return targets
 
-    def _place(self, columns: list[Column]) -> dict[str, Column]:
-        """By their names in the table. A column stays where it is, whatever others come and go."""
-        homes = {owner: name for name in self._table.columns if (owner := self._owner(name))}
-        names = {column.name: homes[digest(column.name)] for column in columns if digest(column.name) in homes}
-        taken = set(homes.values())
+    def _is_as_made(self, key: str, column: TableColumn) -> bool:
+        known = self._memory.columns.get(key) if self._is_remembered else None
+        is_known = known and (known.number, known.made_as) == (column.number, column.type_oid)
+        return bool(is_known) or column.is_as_made
+
+    def _place(self, columns: dict[str, Column]) -> dict[str, str]:
+        """Their names in the table. A column stays where it is, whatever others come and go."""
+        names = {key: self._homes[key].name for key in columns if key in self._homes}
+        taken = {each.name for each in self._homes.values()}
+        taken |= {name for name, each in self._table.columns.items() if each.origin is not None}
+        reserved = {known.name: key for key, known in self._memory.columns.items() if key not in self._homes}
+        moved, doubtful = [], {}
         # Of a.b and a_b, the second has the better claim to a_b.
-        for column in sorted(columns, key=lambda column: plain(column.name) != column.name):
-            if column.name not in names:
-                names[column.name] = name = self._choose(column.name, taken)
-                taken.add(name)
-        return {names[column.name]: column for column in columns}
+        for key, column in sorted(columns.items(), key=lambda pair: plain(pair[1].name) != pair[1].name):
+            if key in names:
+                continue
+            for name in chain([column.name] if column.name in self._table.columns else [], choices(column.name)):
+                if name in taken or reserved.get(_short(name), key) != key:
+                    continue
+                if name not in self._table.columns or self._is_on_offer(name):
+                    break
+                if not self._is_remembered:
+                    doubtful[name] = column
+                    break
+            names[key] = name
+            taken.add(name)
+            if name not in (column.name, plain(column.name)):
+                moved.append(f"{column.name!r} is written to {name}")
+        self._ask_for(doubtful)
+        if moved:
+            self._warn(f"Since its name is taken, the column {', and '.join(moved)}.")
+        return {key: names[key] for key in columns}
 
-    def _owner(self, name: str) -> str | None:
-        """A digest of the dataset's column that this one holds. After a table is dropped, its names stay reserved."""
-        found = self._table.columns.get(name)
-        return digest(found.origin) if found and found.origin is not None else self._written.get(digest(name))
-
-    def _choose(self, wanted: str, taken: set[str]) -> str:
-        def is_free(name: str) -> bool:
-            if name in taken or self._owner(name) not in (None, digest(wanted)):
-                return False
-            return name not in self._table.columns or self._is_meant_for_us(name)
-
-        if wanted in self._table.columns and is_free(wanted):
-            return wanted
-        name = next(filter(is_free, choices(wanted)))
-        if name != plain(wanted):
-            self._warn(f"The column {wanted!r} is written to {name}, since the name {plain(wanted)} is taken.")
-        return name
-
-    def _is_meant_for_us(self, name: str) -> bool:
-        """Where the user makes the columns: one that is there from the start, or has no value to overwrite."""
-        if self._table.made_for is not None and self._table.alterable:
+    def _is_on_offer(self, name: str) -> bool:
+        """A column of the user's with no value to overwrite, unless Pagewalk is making this table's columns."""
+        if self._is_remembered and self._table.made_for is not None and self._table.alterable:
             return False
-        return not self._written or not self._has_row(f"{quote(name)} IS NOT NULL")
+        return self._table.empty or not self._has_row(f"{quote(name)} IS NOT NULL")
+
+    def _ask_for(self, doubtful: dict[str, Column]) -> None:
+        """Each may be the user's, or be one of ours whose comment was replaced."""
+        if not doubtful:
+            return
+        table, columns = self._table.name, self._table.columns
+        texts = {name: f"{columns[name].comment} {mark(column.name)}".lstrip() for name, column in doubtful.items()}
+        raise NeedsStatement(
+            f"The table {table} has values under the names of the dataset's columns, and Pagewalk does not know "
+            "whose they are. Rename each column below that is yours. The others must be handed over. "
+            + _have_run([comment(table, name, text) for name, text in texts.items()])
+        )
 
     def _add(self, new: dict[str, Column]) -> None:
         if not new:
             return
         table = self._table.name
-        additions = ", ".join(f"ADD {quote(name)} {Type.of(column)}" for name, column in new.items())
+        additions = [f"ADD {quote(name)} {Type.of(column)}" for name, column in new.items()]
         self._alter(additions, "The dataset has columns that the table lacks")
         comments = (comment(table, name, mark(column.name, Type.of(column))) for name, column in new.items())
         self._database.run("; ".join(comments))
 
-    def _fit(self, existing: TableColumn, column: Column) -> Type:
+    def _fit(self, existing: TableColumn, column: Column, ours: bool) -> None:
         had, wanted, name = existing.type, Type.of(column), quote(existing.name)
         fitting = holders(wanted.element, small=column.inferred and not column.beyond_double)
-        ours = existing.is_as_made
         # The user's narrower integer changes no value: it refuses one that is too large.
         holds = had.element in fitting or (not ours and {had.element, wanted.element} <= INTEGERS)
         if holds and had.array >= wanted.array and not existing.generated:
-            if ours and had != wanted:
-                self._warn(f"The column {name} stays {had}. If you drop it, it is made again as {wanted}.")
-            return had
+            return
         if not ours:
             raise CallFailed(
                 f"The column {name} of {self._table.name} is {'generated' if existing.generated else had}, and the "
@@ -105,7 +134,6 @@ class Layout:
         wider = self._widen(name, had, fitting, wanted.array)
         text = existing.comment.replace(mark(column.name, had), mark(column.name, wider))
         self._database.run(comment(self._table.name, existing.name, text))
-        return wider
 
     def _widen(self, name: str, had: Type, fitting: list[str], array: bool) -> Type:
         """To a type that also holds what is there, since some of the rows may be another's."""
@@ -116,15 +144,16 @@ class Layout:
         value = f"{name}::{Type('text', had.array)}"
         if wider.array and not had.array:
             value = f"CASE WHEN {name} IS NOT NULL THEN ARRAY[{value}] END"
-        self._alter(f"ALTER {name} TYPE {wider} USING ({value})::{wider}", f"The column {name} must become {wider}")
+        self._alter([f"ALTER {name} TYPE {wider} USING ({value})::{wider}"], f"The column {name} must become {wider}")
         return wider
 
-    def _alter(self, change: str, need: str) -> None:
-        statement = f"ALTER TABLE {self._table.name} {change}"
+    def _alter(self, changes: list[str], need: str) -> None:
+        start = f"ALTER TABLE {self._table.name} "
         try:
-            self._database.run(statement)
+            self._database.run(start + ", ".join(changes))
         except errors.InsufficientPrivilege:
-            raise CallFailed(f"{need}, and the url's user does not own it. Have its owner run: {statement}") from None
+            advice = _have_run([start + changes[0], *changes[1:]], ", ")
+            raise NeedsStatement(f"{need}, and the url's user does not own it. {advice}") from None
         except (errors.FeatureNotSupported, errors.DatatypeMismatch, errors.UndefinedFunction) as error:
             cause = error.diag.message_detail or error.diag.message_primary
             raise CallFailed(
@@ -133,3 +162,15 @@ class Layout:
 
     def _has_row(self, condition: str) -> bool:
         return bool(self._database.value(f"SELECT EXISTS (SELECT FROM {self._table.name} WHERE {condition})"))
+
+
+def _have_run(parts: list[str], joiner: str = "; ") -> str:
+    """As many whole parts as an error has room for."""
+    sizes = accumulate(len(part + joiner) for part in parts)
+    shown = [part for part, size in zip(parts, sizes, strict=True) if size <= MAX_STATEMENTS] or parts[:1]
+    rest = f"The next attempt names {len(parts) - len(shown)} more. " if len(shown) < len(parts) else ""
+    return f"{rest}Have its owner run: {joiner.join(shown)};"
+
+
+def _short(name: str) -> str:
+    return digest(name)[:6]

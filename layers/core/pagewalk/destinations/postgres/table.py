@@ -4,6 +4,7 @@ What Pagewalk makes gets a comment. That goes wherever the table goes, and tells
 """
 
 import json
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,9 +21,20 @@ KEY = Type("text", array=False)
 
 class TableColumn(NamedTuple):
     name: str
-    type: Type
+    declared: str  # its type, as the catalog spells it
     comment: str
     generated: bool
+    number: int = 0
+    type_oid: int = 0
+
+    @property
+    def type(self) -> Type:
+        return Type.named(self.declared)
+
+    @property
+    def limit(self) -> int | None:
+        """The length of a varchar."""
+        return int(found[1]) if (found := re.match(r"character varying\((\d+)\)", self.declared)) else None
 
     @property
     def origin(self) -> str | None:
@@ -36,13 +48,16 @@ class TableColumn(NamedTuple):
     @property
     def is_as_made(self) -> bool:
         """Not once the user has given it another type."""
-        return self.origin is not None and mark(self.origin, self.type) in self.comment
+        return self.origin is not None and mark(self.origin, self.declared) in self.comment
 
 
 @dataclass
 class Table:
     name: str  # with its schema, quoted
+    rows: str  # as a statement names it, so as not to reach the tables that inherit from it
     oid: int
+    identity: str  # the same under any address or name
+    id_limit: int | None
     made_for: str | None  # the source's name, if Pagewalk made it
     columns: dict[str, TableColumn]  # but for `_id`
     empty: bool
@@ -64,28 +79,41 @@ def open_table(database: Database, schema: str | None, name: str, source: str) -
     if kind not in ("r", "p"):
         raise CallFailed(f"{table} is a view or another thing that is no table. Name another table.")
     database.run(f"LOCK TABLE {table} IN ROW EXCLUSIVE MODE")  # so that nobody alters or empties it meanwhile
-    columns = _columns(database, oid)
+    columns = read_columns(database, oid)
     key = columns.pop("_id", None)
     if not key or key.type != KEY or not _is_keyed(database, oid):
         raise CallFailed(
             f"The table {table} exists, and has no text column _id as its primary key. "
             "Give it one, or name another table."
         )
+    rows = table if kind == "p" else f"ONLY {table}"
     ((empty, takes_copy, alterable),) = database.run(
-        f"""SELECT NOT EXISTS (SELECT FROM {table}), NOT row_security_active(oid), pg_has_role(relowner, 'USAGE')
+        f"""SELECT NOT EXISTS (SELECT FROM {rows}), NOT row_security_active(oid), pg_has_role(relowner, 'USAGE')
         FROM pg_class WHERE oid = $1::oid""",
         oid,
     )
-    return Table(table, oid, key.origin, columns, empty, takes_copy, alterable)
+    identity = f"{_identity(database)}/{oid}"
+    return Table(table, rows, oid, identity, key.limit, key.origin, columns, empty, takes_copy, alterable)
 
 
-def mark(origin: str, made_as: Type) -> str:
-    return f"{MARK}{json.dumps(origin)} as {made_as}."
+def mark(origin: str, made_as: Type | str | None = None) -> str:
+    """With no type, it hands over a column whose type is the user's."""
+    return f"{MARK}{json.dumps(origin)}{f' as {made_as}' if made_as else ''}."
 
 
 def comment(table: str, column: str, text: str) -> str:
     """A statement. COMMENT takes no parameters."""
     return f"COMMENT ON COLUMN {table}.{quote(column)} IS {sql.quote(text)}"
+
+
+def _identity(database: Database) -> str:
+    """Of the database. Its address must do where the user may not ask which cluster it is in."""
+    ((oid, may_ask),) = database.run(
+        """SELECT oid, has_function_privilege('pg_control_system()', 'EXECUTE')
+        FROM pg_database WHERE datname = current_database()"""
+    )
+    cluster = database.value("SELECT system_identifier FROM pg_control_system()") if may_ask else database.origin
+    return f"{cluster}/{oid}"
 
 
 def _find(database: Database, schema: str, name: str) -> list[tuple[int, str]]:
@@ -106,14 +134,14 @@ def _make_schema(database: Database, schema: str) -> None:
             database.run(f"CREATE SCHEMA {quote(schema)}")
 
 
-def _columns(database: Database, oid: int) -> dict[str, TableColumn]:
+def read_columns(database: Database, oid: int) -> dict[str, TableColumn]:
     found = database.run(
-        """SELECT attname, format_type(atttypid, atttypmod), col_description(attrelid, attnum),
-            attgenerated != '' OR attidentity = 'a'
+        """SELECT attname, format_type(atttypid, atttypmod), coalesce(col_description(attrelid, attnum), ''),
+            attgenerated != '' OR attidentity = 'a', attnum, atttypid
         FROM pg_attribute WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum""",
         oid,
     )
-    return {name: TableColumn(name, Type.named(kind), text or "", generated) for name, kind, text, generated in found}
+    return {each[0]: TableColumn(*each) for each in found}
 
 
 def _is_keyed(database: Database, oid: int) -> bool:

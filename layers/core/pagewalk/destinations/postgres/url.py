@@ -42,9 +42,12 @@ class Server(NamedTuple):
 
     @property
     def origin(self) -> str:
-        """Who receives the password. Behind a provider's proxy, the endpoint decides that too."""
+        """Who receives the password. Behind a provider's proxy, the endpoint decides that too.
+
+        It has no space, which in a secret's route is where the origin ends.
+        """
         host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"postgresql://{host}:{self.port}" + (f" ({self.options})" if self.options else "")
+        return f"postgresql://{host}:{self.port}" + (f"?{self.options}" if self.options else "")
 
     @property
     def verifies(self) -> bool:

@@ -4,6 +4,7 @@ import re
 from hashlib import sha256
 from typing import Any, NamedTuple, Self
 
+from pagewalk.destinations.base import Refusal
 from pagewalk.rows.columns import Column
 
 DOUBLE = "double precision"
@@ -39,7 +40,7 @@ class Type(NamedTuple):
 
     @classmethod
     def named(cls, name: str) -> Self:
-        """A varchar refuses a value that is too long, which then is a rejected row."""
+        """A value that is too long for a varchar is a rejected row."""
         element = re.sub(r"^character varying(\(\d+\))?$", "text", name.removesuffix("[]"))
         return cls(element.replace("timestamp(6)", "timestamp"), name.endswith("[]"))
 
@@ -59,6 +60,13 @@ def key(row_id: str) -> str:
     if NUL not in row_id and len(row_id.encode()) <= MAX_ID_BYTES:
         return row_id
     return f"{row_id[:100].replace(NUL, '')}#{sha256(row_id.encode()).hexdigest()}"
+
+
+def check_length(values: list[Any], name: str, limit: int | None) -> None:
+    """A varchar would cut a value without an error, if what is too much is spaces."""
+    items = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    if limit and any(item is not None and len(str(item)) > limit for item in items):
+        raise Refusal(f"A value is too long for the column {name}, which is varchar({limit}).")
 
 
 def as_text(values: list[Any], column: Column, into: Type) -> tuple[list[str | None], bool]:
