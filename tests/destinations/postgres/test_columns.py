@@ -5,8 +5,9 @@ from decimal import Decimal
 
 import pytest
 
-from pagewalk.destinations.postgres import connection
+from pagewalk.destinations.postgres import connection, names
 from pagewalk.destinations.postgres.sink import PostgresSink
+from pagewalk.sources import state
 from tests.destinations.postgres.steps import commit_fails, deliver, jobs, resync
 from tests.support.api import Answer
 
@@ -111,11 +112,11 @@ def test_a_nul_is_replaced_and_never_merges_two_ids(world, db):
 def test_awkward_names_each_get_a_column(world, db):
     world.source["destinations"][0]["table"] = 'My %s Schema.we"ird $1'
     long = "very_" * 20
-    names = ["a-b", "a_b", "A B", "xmin", "order", '%s"; --', "", "?", f"{long}1", f"{long}2", "preço", "createdAt"]
+    awkward = ["a-b", "a_b", "A B", "xmin", "order", '%s"; --', "", "?", f"{long}1", f"{long}2", "preço", "createdAt"]
     for value in range(2):
-        deliver(world, [{"id": 1} | {name: f"{name}{value}" for name in names}])
+        deliver(world, [{"id": 1} | {name: f"{name}{value}" for name in awkward}])
     table = '"My %s Schema"."we""ird $1"'
-    assert sorted(db.query(f"SELECT * FROM {table}")[0][2:]) == sorted(f"{name}1" for name in names)
+    assert sorted(db.query(f"SELECT * FROM {table}")[0][2:]) == sorted(f"{name}1" for name in awkward)
     found = db.query(f'SELECT a_b, a_b_2, xmin_2, "order", preço, created_at FROM {table}')
     assert found == [("a_b1", "a-b1", "xmin1", "order1", "preço1", "createdAt1")]
 
@@ -160,6 +161,18 @@ def test_the_users_column_with_the_number_of_one_that_was_never_committed_is_lef
     db.query("ALTER TABLE jobs ADD note text; UPDATE jobs SET note = 'mine'")
     deliver(world)
     assert db.query("SELECT note, note_2 FROM jobs") == [("mine", "api")]
+
+
+def test_the_users_column_with_a_number_that_a_snapshot_gave_again_is_left_alone(world, db):
+    def as_if_note_had_that_number(now):
+        (delivery,) = now.deliveries.values()
+        delivery.notes["tables"]["committed"]["columns"][names.digest("note")][0] = 5
+
+    deliver(world, jobs(1, note="api"))
+    db.query("ALTER TABLE jobs DROP note, ADD remark text DEFAULT 'mine'")
+    state.change(world.backend, world.id, as_if_note_had_that_number)
+    deliver(world, world.data)
+    assert db.query("SELECT remark, note FROM jobs") == [("mine", "api")]
 
 
 def test_a_column_stays_ours_after_a_commit_that_was_never_heard_of(world, db):
@@ -250,6 +263,16 @@ def test_the_databases_settings_reach_its_defaults_and_change_no_value(world, db
     assert deliver(world, jobs(1, 2, at=at, v=0.1 + 0.2))["warnings"] == []
     found = db.query(f"SELECT zone, at = '{at}', v > 0.3 FROM jobs ORDER BY _id")
     assert found == [("Asia/Kolkata", True, True), ("America/Lima", True, True)]
+
+
+def test_a_date_of_anothers_row_widens_to_iso_text(world, db):
+    db.query(f"ALTER DATABASE {db.database} SET DateStyle = German")
+    world.manifest["fields"] = [{"name": "v", "type": "DATE"}]
+    deliver(world, jobs(1, v="2024-01-15T12:00:00Z"))
+    db.query("INSERT INTO jobs (_id, v) SELECT 'theirs', v FROM jobs")
+    world.manifest["fields"] = [{"name": "v"}]
+    deliver(world, world.data)
+    assert column(db, "v")[1].startswith("2024-01-1")
 
 
 def test_a_real_of_anothers_row_widens_to_the_number_that_it_showed(world, db):

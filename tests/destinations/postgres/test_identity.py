@@ -1,10 +1,10 @@
 """Pagewalk knows its table under any address, sees what has happened to it, and deletes only the rows that it sent."""
 
-import psycopg
 import pytest
 
 from pagewalk.dataset import store
 from pagewalk.delivery import atomic, loop
+from pagewalk.destinations.postgres import memory
 from pagewalk.destinations.postgres.sink import PostgresSink
 from pagewalk.run import after_publish
 from tests.destinations.postgres.steps import commit_fails, deliver, held, is_equal, jobs, resync
@@ -52,14 +52,18 @@ def test_each_of_two_tables_is_handed_on_to_its_own_successor(world, db):
 def test_another_table_loses_no_row_for_what_the_former_one_was_sent(world, db, where):
     point(world, table="former" if where == "table" else "jobs")
     deliver(world, jobs(1, 2))
+    db.query(f"CREATE TABLE refs (job text REFERENCES {world.source['destinations'][0]['table']})")
+    db.query("INSERT INTO refs VALUES ('2')")
+    assert world.run(jobs(1, 5))["rejected"] == 1
+    world.harvest(jobs(1, 4))
     if where == "database":
         db.use_new_database(f"{db.database}_other")
-    db.query("CREATE TABLE jobs (_id text PRIMARY KEY); INSERT INTO jobs VALUES ('2')")
+    db.query("CREATE TABLE jobs (_id text PRIMARY KEY); INSERT INTO jobs VALUES ('2'), ('5')")
     point(world, url=db.url, table="jobs")
     with commit_fails(made=True):
         world.run(jobs(1))
     deliver(world, jobs(1, 3))
-    assert held(db) == {"1": "a", "2": None, "3": "a"}
+    assert held(db) == {"1": "a", "2": None, "3": "a", "5": None}
 
 
 def test_a_copy_of_the_table_in_another_database_is_put_right(world, db):
@@ -156,8 +160,9 @@ def test_a_log_with_a_missing_file_is_used_as_far_as_it_goes(world, db):
 
 
 @pytest.mark.parametrize("damage", ["DROP TABLE jobs", "TRUNCATE jobs"])
-def test_a_run_that_changes_nothing_mends_the_table_and_warns_once(world, db, damage):
-    data = jobs(*(str(n) * 2000 for n in range(3)), "x" * 1999 + "é")
+def test_a_run_that_changes_nothing_mends_the_table_and_warns_once(world, db, monkeypatch, damage):
+    monkeypatch.setattr(memory, "SAMPLE_BYTES", 0)  # as if the ids were too long to be kept
+    data = jobs(1, 2, 3, 4)
     deliver(world, data)
     db.query(damage)
     assert "not as Pagewalk left it" in deliver(world, data)["warnings"][0]
@@ -187,17 +192,17 @@ def test_a_run_that_changes_nothing_owes_a_check_until_one_is_made(world, db):
     assert not world.state.deliveries_due()
 
 
-def test_nobody_empties_the_table_between_the_check_and_the_writes(world, db, monkeypatch):
+def test_the_table_is_locked_against_changes_between_the_check_and_the_writes(world, db, monkeypatch):
     deliver(world, jobs(1))
-    begin = PostgresSink.begin
+    begin, locks = PostgresSink.begin, []
 
-    def contested(*arguments):
-        with pytest.raises(psycopg.errors.LockNotAvailable):
-            db.query("BEGIN; LOCK jobs IN SHARE MODE NOWAIT")
+    def watched(*arguments):
+        locks.extend(db.query("SELECT mode FROM pg_locks WHERE relation = 'jobs'::regclass"))
         begin(*arguments)
 
-    monkeypatch.setattr(PostgresSink, "begin", contested)
+    monkeypatch.setattr(PostgresSink, "begin", watched)
     deliver(world, jobs(1, 2))
+    assert ("RowExclusiveLock",) in locks
 
 
 def test_what_a_deferred_trigger_writes_is_not_taken_for_damage(world, db):

@@ -68,6 +68,7 @@ class AtomicSender(Sender):
             sink.finish()
             if delivery.full:  # we may never learn whether the commit was made
                 delivery.bases = sorted({*delivery.bases, version.number})
+                delivery.unsent = delivery.unsent if found.first else []
                 self._lock.save()
         delivery.unsent = [*writer.reasons, *writer.unsent]
         delivery.rejected, delivery.more_rejected = {}, len(writer.unsent)

@@ -9,7 +9,7 @@ from psycopg import errors
 from pagewalk.destinations.base import MAX_STATEMENTS, NeedsStatement
 from pagewalk.destinations.postgres.connection import Database
 from pagewalk.destinations.postgres.memory import Known, Memory
-from pagewalk.destinations.postgres.names import choices, digest, plain, quote
+from pagewalk.destinations.postgres.names import choices, digest, plain, quote, short_digest
 from pagewalk.destinations.postgres.table import Table, TableColumn, comment, mark, read_columns
 from pagewalk.destinations.postgres.values import Type, holders
 from pagewalk.errors import CallFailed
@@ -50,7 +50,7 @@ class Layout:
         after, targets = read_columns(self._database, self._table.oid), []
         for key, name in names.items():
             now = after[name]
-            known = Known(now.number, now.type_oid if key in made else 0, _short(name))
+            known = Known(now.number, now.type_oid if key in made else 0, short_digest(name))
             targets.append(Target(name, now.type, now.limit, key, typed.get(key), known))
         wider = [each for each in targets if each.origin in made and each.column and each.type != Type.of(each.column)]
         if wider:
@@ -75,7 +75,7 @@ class Layout:
             if key in names:
                 continue
             for name in chain([column.name] if column.name in self._table.columns else [], choices(column.name)):
-                if name in taken or reserved.get(_short(name), key) != key:
+                if name in taken or reserved.get(short_digest(name), key) != key:
                     continue
                 if name not in self._table.columns or self._is_on_offer(name):
                     break
@@ -170,7 +170,3 @@ def _have_run(parts: list[str], joiner: str = "; ") -> str:
     shown = [part for part, size in zip(parts, sizes, strict=True) if size <= MAX_STATEMENTS] or parts[:1]
     rest = f"The next attempt names {len(parts) - len(shown)} more. " if len(shown) < len(parts) else ""
     return f"{rest}Have its owner run: {joiner.join(shown)};"
-
-
-def _short(name: str) -> str:
-    return digest(name)[:6]

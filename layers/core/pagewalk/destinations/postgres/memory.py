@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from pagewalk.destinations.base import Context
 from pagewalk.destinations.postgres.connection import Database
-from pagewalk.destinations.postgres.names import digest, quote
+from pagewalk.destinations.postgres.names import digest, quote, short_digest
 from pagewalk.destinations.postgres.table import Table, TableColumn
 
 SAMPLE = 8  # rows that were written last, and as many that were overwritten or deleted
@@ -24,7 +24,7 @@ class Known(NamedTuple):
 
     number: int  # which PostgreSQL gives to no other column of the table
     made_as: int  # the oid of its type, or 0 if the user chose that
-    name: str  # a digest, only so that a column that is made again gets the same name
+    name: str  # a short digest, which alone never makes a column ours
 
 
 class Memory(BaseModel):
@@ -58,6 +58,13 @@ class Memory(BaseModel):
         names = [homes[origin].name for origin in sorted(current)]
         found = row_digests(database, table, names, [*self.written, *dict(self.replaced)]).items()
         return self.written.items() <= found and found.isdisjoint(self.replaced)
+
+    def distrust_numbers(self, table: Table) -> None:
+        """A server that went back to a snapshot gives the later numbers again, so a column's name must agree too."""
+        names = {each.number: short_digest(each.name) for each in table.columns.values()}
+        for origin, known in self.columns.items():
+            if names.get(known.number) != known.name:
+                self.columns[origin] = known._replace(number=0)
 
     def was_rewritten(self, database: Database, table: Table) -> bool:
         """Whether others have written all of the sampled rows, as a restore does even to those that it leaves equal."""

@@ -45,6 +45,10 @@ def digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:10]
 
 
+def short_digest(name: str) -> str:
+    return digest(name)[:6]
+
+
 def _in_word(letter: str) -> bool:
     """Many scripts write their vowels as marks."""
     return letter == "_" or unicodedata.category(letter)[0] in "LMN"

@@ -51,9 +51,10 @@ class PostgresSink(AtomicSink):
                 f"The table {table.name} was made for the source {table.made_for!r}. "
                 "Set table: to that name to share it, or else to another."
             )
-        self._memory = last if is_known else Memory()
+        self._memory = last.model_copy(deep=True) if is_known else Memory()
         intact = is_known and last.matches(self._database, table)
         if is_known and not intact:
+            self._memory.distrust_numbers(table)
             context.warn(f"The table {table.name} was not as Pagewalk left it, so every row was sent again.")
         elif table.made_for == source and not (is_known or table.empty):
             context.warn(f"The table {table.name} has rows from earlier. Those that were removed since then stay.")
