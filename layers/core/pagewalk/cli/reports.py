@@ -45,7 +45,7 @@ def verdict(report: Json) -> str:
 def destination(delivery: Json) -> str:
     standing = f"{count(delivery['behind'], 'version')} behind" if delivery["behind"] else delivery["status"]
     notes = [delivery["error"], *delivery["warnings"]]
-    return " ".join([f"Destination {delivery['destination']}: {standing}.", *filter(None, notes)])
+    return "\n  ".join([f"Destination {delivery['destination']}: {standing}.", *filter(None, notes)])
 
 
 @contextmanager
