@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -40,6 +41,8 @@ def start():
     def begin(*args, env=None, **streams):
         command = [Path(sys.executable).with_name("pagewalk"), *args]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        # A test run that was started in the background ignores Ctrl-C, and its children would too.
+        pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         started.append(subprocess.Popen(command, env=os.environ | (env or {}), **(pipes | streams)))
         return started[-1]
 
