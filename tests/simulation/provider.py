@@ -96,7 +96,8 @@ class Provider:
         elif what == "edit":
             row = self.random.choice(rows)
             row.update(title=f"edit {self.random.random()}", at=iso(self.clock.now()))
-            row["rank"] = {None: row["rank"], "front": rows[0]["rank"] - 1, "back": rows[-1]["rank"] + 1}[
+            step = 1 + self.change / 1e6  # never to a tombstone's rank, since a cursor would skip one of the two
+            row["rank"] = {None: row["rank"], "front": rows[0]["rank"] - step, "back": rows[-1]["rank"] + step}[
                 self.edits_go_to
             ]
             rows.sort(key=lambda row: row["rank"])
