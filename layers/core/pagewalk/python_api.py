@@ -56,7 +56,7 @@ class Pagewalk:
         what = _read(source)
         if isinstance(what, Settings) and what.has_several:
             raise Refused("Expected one manifest or source, found several. Use run_project.")
-        if isinstance(what, Settings) and what.entries(lambda note: None)[0].source.manifest.file:
+        if isinstance(what, Settings) and what.checked[0].source.manifest.file:
             raise Refused("This source is fed by files, so it has no API to walk. Use `pagewalk upload`.")
         giving = self._giving(secrets)
         (saved,) = running.save(giving, what)
@@ -75,9 +75,8 @@ class Pagewalk:
     ) -> dict[str, Report]:
         """Saves the sources of a project or a list, and runs them, parents first. Gives the reports by name."""
         names = [only] if isinstance(only, str) else only
-        if (
-            names is not None and not names
-        ):  # a filter that matched nothing must neither run all nor pass for a job done
+        # A filter that matched nothing must neither run all nor pass for a job done.
+        if names is not None and not names:
             raise Refused("`only` names no source. Leave it out to run them all.")
         giving = self._giving(secrets)
         saved = running.save(giving, _read(project), names or ())

@@ -11,9 +11,14 @@ from pagewalk.targets import Json, Watch
 EXIT_CODES = {"failed": 1, "partial": 3, "complete": 0}  # the worst first
 
 
+def is_undelivered(result: Json) -> bool:
+    """Whether one of its `destinations` failed or rejected a row."""
+    return any(each["error"] for each in result["destinations"])
+
+
 def exit_code(reports: Sequence[Json], require_delivery: bool = False) -> int:
     statuses = {report["status"] for report in reports}
-    if require_delivery and any(each["error"] for report in reports for each in report["destinations"]):
+    if require_delivery and any(map(is_undelivered, reports)):
         statuses.add("failed")
     return next((code for status, code in EXIT_CODES.items() if status in statuses), 0)
 
@@ -21,7 +26,7 @@ def exit_code(reports: Sequence[Json], require_delivery: bool = False) -> int:
 def tally(reports: Sequence[Json]) -> str:
     """The last line for several runs."""
     names = {status: [each["source"] for each in reports if each["status"] == status] for status in EXIT_CODES}
-    names["not delivered"] = [each["source"] for each in reports if any(one["error"] for one in each["destinations"])]
+    names["not delivered"] = [each["source"] for each in reports if is_undelivered(each)]
     parts = [f"{len(names.pop('complete')):,} of {count(len(reports), 'source')} complete"]
     return "; ".join(parts + [f"{status}: {some(found, 10)}" for status, found in names.items() if found]) + "."
 

@@ -64,17 +64,18 @@ def run(
         for name in (each.source.name for each in saved if each.source.manifest.file):
             say(f"Saved {name}. Feed it with: {shlex.join(['pagewalk', 'upload', name])} FILE")
         saved = [each for each in saved if not each.source.manifest.file]
+    if not (several or saved):
+        return
     ended = []
     with _interruption() as stop, reports.progress() as watch:
         if several:
             for report in running.run_in_turn(target, saved, options, watch, stop):
                 say(reports.summary(report) + "\n")
                 ended.append(report)
-        elif saved:
+        else:
             ended.append(target.run(saved[0].id, options, watch, stop))
-    if several or ended:
-        say(reports.tally(ended) if several else reports.summary(ended[0]))
-    if as_json and (several or ended):
+    say(reports.tally(ended) if several else reports.summary(ended[0]))
+    if as_json:
         show_json(ended if several else ended[0])
     sys.exit(reports.exit_code(ended, require_delivery))
 
@@ -147,11 +148,11 @@ def resync(name: str, as_json: bool) -> None:
     On the local folder, exits with 1 if one failed or rejected a row. A stack sends after the command has ended.
     """
     target, source_id = _open_with_secrets(name)
-    destinations = target.resync(source_id)
-    say("\n".join(map(reports.destination, destinations)))
+    result = {"destinations": target.resync(source_id)}
+    say("\n".join(map(reports.destination, result["destinations"])))
     if as_json:
-        show_json({"destinations": destinations})
-    if not chosen_stack() and any(each["error"] for each in destinations):
+        show_json(result)
+    if not chosen_stack() and reports.is_undelivered(result):
         sys.exit(1)
 
 

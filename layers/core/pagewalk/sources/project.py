@@ -81,10 +81,9 @@ class Project(Model):
         """The default secretsArn gives its values by name alone, so one API's key could reach another."""
         origins: dict[str, set[frozenset[str]]] = defaultdict(set)
         for entry, source in zip(self.sources, sources, strict=True):
-            for name, found in (
-                secret_origins(source).items() if source.secrets_arn and "secretsArn" not in entry else ()
-            ):
-                origins[name].add(found)
+            if source.secrets_arn and "secretsArn" not in entry:
+                for name, found in secret_origins(source).items():
+                    origins[name].add(found)
         for name in (name for name, found in origins.items() if len(found) > 1):
             places = " and ".join(sorted(set[str]().union(*origins[name]))[:3])
             advice = "Give each origin's secret a name of its own, or state secretsArn in each entry"

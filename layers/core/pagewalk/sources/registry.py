@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field
 
 from pagewalk.backends.ports import Backend, Item, Table, Write
 from pagewalk.errors import NotFound, Refused
-from pagewalk.sources.loading import check_secrets
 from pagewalk.sources.source import Source
 
 GROUP = "source"
@@ -91,6 +90,8 @@ def from_item(item: Item) -> SavedSource:
 def check_runnable(backend: Backend, stored: SavedSource) -> None:
     check_walkable(stored)
     if stored.missing_secrets:
+        from pagewalk.sources.loading import check_secrets  # which the tick need not load
+
         check_secrets(stored.source, {*stored.secret_names, *backend.unstored_secrets.get(stored.source.name, ())})
 
 

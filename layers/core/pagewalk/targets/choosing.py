@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,18 +25,25 @@ class Settings:
         self._default_name = default_name
         self.has_several = holds_several(value)
 
-    def entries(self, tell: Tell) -> list[UnsavedSource]:
+    @cached_property
+    def checked(self) -> list[UnsavedSource]:
         """In the file's order. Refuses a bad entry or a cycle."""
         entries = read_sources(self.value, self._default_name)
         refuse(list(variables.credentials(self._filled, [entry.source for entry in entries])))
         by_name = {entry.source.name: entry.source for entry in entries}
         parents.parents_first(list(by_name), by_name.get)
-        for name, source in by_name.items() if is_project(self.value) else ():
-            for parent in sorted(source.parents - by_name.keys()):
-                tell(f"Warning: {name} follows {parent}, which is not in this file, and so does not run with it.")
-        for note in (note for entry in entries for note in entry.notes):
-            tell(f"Note: {note}")
         return entries
+
+    def entries(self, tell: Tell) -> list[UnsavedSource]:
+        """As `checked`, and tells their author what there is to know."""
+        if is_project(self.value):
+            by_name = {entry.source.name: entry.source for entry in self.checked}
+            for name, source in by_name.items():
+                for parent in sorted(source.parents - by_name.keys()):
+                    tell(f"Warning: {name} follows {parent}, which is not in this file, and so does not run with it.")
+        for note in (note for entry in self.checked for note in entry.notes):
+            tell(f"Note: {note}")
+        return self.checked
 
 
 def in_file(path: Path) -> Settings:

@@ -107,9 +107,8 @@ def _not_run(source: Source, status: Literal["partial", "failed"], reason: Reaso
 def _unset_secrets(target: Target, imported: list[Json]) -> Iterator[Problem]:
     needed_by: dict[str, list[str]] = {}
     for each in imported:
-        for name in sorted(
-            set(each["missingSecrets"]).difference((target.unstored_secrets or {}).get(each["name"], ()))
-        ):
+        unstored = (target.unstored_secrets or {}).get(each["name"], ())
+        for name in sorted(set(each["missingSecrets"]).difference(unstored)):
             needed_by.setdefault(name, []).append(each["name"])
     for name, sources in needed_by.items():
         yield Problem("", f"The secret {name} is not set for {some(sources)}. Give it ({secret_advice(name)}).")

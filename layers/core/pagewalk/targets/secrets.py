@@ -80,16 +80,16 @@ class Giving:
         passed_over: dict[str, list[str]] = defaultdict(list)
         result = []
         for entry in entries:
-            source = entry.source
-            secrets = entry.secrets | file.to(source, source.needed_secrets())
-            wanted = source.needed_secrets() - secrets.keys()
+            source, needed = entry.source, entry.source.needed_secrets()
+            secrets = entry.secrets | file.to(source, needed)
+            wanted = needed - secrets.keys()
             if (unstored := self.target.unstored_secrets) is None:
                 # A stored value would hide the one in secretsArn for good.
                 secrets |= {} if source.secrets_arn else environment.to(source, wanted)
             else:
                 wanted -= set((self.target.find(source.name) or {}).get("secretNames", ()))
                 unstored[source.name] = read_secrets(environment.to(source, wanted))
-                for key in filter(None, (environment.key(source, name) for name in source.needed_secrets() - wanted)):
+                for key in filter(None, (environment.key(source, name) for name in needed - wanted)):
                     passed_over[key].append(source.name)
             result.append(replace(entry, secrets=secrets))
         for key, names in sorted(passed_over.items()):
