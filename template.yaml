@@ -59,13 +59,24 @@ Parameters:
     MinValue: 512
     MaxValue: 10240
     Description: MB for each function that handles records. Some new accounts allow only 512. Less lowers the limits.
+  HarvestMemory:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    MaxValue: 10240
+    Description: MB in which ordinary runs wait, from 512 to FunctionMemory. 0 is 1769, or FunctionMemory if that is not 3008.
+  Architecture:
+    Type: String
+    AllowedValues: [arm64, x86_64]
+    Default: arm64
+    Description: The functions' processor. A second on arm64 costs a fifth less.
   # A new account may run only 10 functions at once, and can reserve none. The defaults leave two for api and tick.
   MaxHarvests:
     Type: Number
-    Default: 4
+    Default: 2
     MinValue: 2
     MaxValue: 1000
-    Description: Harvests that run at once. With MaxDeliveries and 4 more, it must fit the account's Lambda concurrency.
+    Description: Runs at once in each of the two harvest functions. Twice this, MaxDeliveries and 4 more must fit the account's Lambda concurrency.
   MaxDeliveries:
     Type: Number
     Default: 2
@@ -80,6 +91,10 @@ Parameters:
 
 Conditions:
   IsProd: !Equals [!Ref Environment, prod]
+  IsArm: !Equals [!Ref Architecture, arm64]
+  IsX86: !Equals [!Ref Architecture, x86_64]
+  HasHarvestMemory: !Not [!Equals [!Ref HarvestMemory, 0]]
+  HasStandardMemory: !Equals [!Ref FunctionMemory, 3008]
   InVpc: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
   HasOpenSearch: !Not [!Equals [!Ref OpenSearchArn, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
@@ -87,9 +102,9 @@ Conditions:
 Globals:
   Function:
     Runtime: python3.13
-    Architectures: [x86_64]
+    Architectures: [!Ref Architecture]
     Handler: app.handler
-    Layers: [!Ref CoreLayer]
+    Layers: [!If [IsArm, !Ref ArmLayer, !Ref X86Layer]]
     LoggingConfig:
       LogGroup: !Ref Logs
     Environment:
@@ -99,6 +114,7 @@ Globals:
         PAGEWALK_DATA_BUCKET: !Ref DataBucket
         PAGEWALK_INBOX_BUCKET: !Ref InboxBucket
         PAGEWALK_HARVEST_QUEUE: !Ref HarvestQueue
+        PAGEWALK_LARGE_HARVEST_QUEUE: !Ref LargeHarvestQueue
         PAGEWALK_DELIVER_QUEUE: !Ref DeliverQueue
         PAGEWALK_GLUE_DATABASE: !Ref GlueDatabase
         PAGEWALK_DEFAULT_SCHEDULE: !Ref DefaultSchedule
@@ -241,6 +257,13 @@ Resources:
       VisibilityTimeout: 960
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
 
+  LargeHarvestQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 960
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
+
   DeliverQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -272,8 +295,23 @@ Resources:
 
   # Functions
 
-  CoreLayer:
+  # `sam build` is not told the deploy's parameters, so it builds both layers, and the stack takes one.
+  ArmLayer:
     Type: AWS::Serverless::LayerVersion
+    Condition: IsArm
+    Metadata:
+      BuildMethod: makefile
+      BuildArchitecture: arm64
+    Properties:
+      LayerName: !Sub ${AWS::StackName}-core
+      ContentUri: layers/core
+      CompatibleRuntimes: [python3.13]
+      CompatibleArchitectures: [arm64]
+      RetentionPolicy: Delete
+
+  X86Layer:
+    Type: AWS::Serverless::LayerVersion
+    Condition: IsX86
     Metadata:
       BuildMethod: makefile
       BuildArchitecture: x86_64
@@ -331,7 +369,11 @@ Resources:
       CodeUri: functions/harvest
       Role: !GetAtt HarvestRole.Arn
       Timeout: !Ref HarvestTimeout
-      MemorySize: !Ref FunctionMemory
+      # 1769 is the least with a whole core. Whoever sets FunctionMemory may have a quota that allows no more.
+      MemorySize: !If [HasHarvestMemory, !Ref HarvestMemory, !If [HasStandardMemory, 1769, !Ref FunctionMemory]]
+      Environment:
+        Variables:
+          PAGEWALK_LARGE_MEMORY: !Ref FunctionMemory
       EphemeralStorage: {Size: 10240}
       RecursiveLoop: Allow # a long walk nudges itself; the engine has its own cap on hops
       DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt DeadLetters.Arn} # for events from users' own rules
@@ -341,6 +383,27 @@ Resources:
           Type: SQS
           Properties:
             Queue: !GetAtt HarvestQueue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref MaxHarvests}
+
+  # Takes over from HarvestFunction to publish much, or when a worker has died.
+  LargeHarvestFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-large
+      CodeUri: functions/harvest
+      Role: !GetAtt HarvestRole.Arn
+      Timeout: !Ref HarvestTimeout
+      MemorySize: !Ref FunctionMemory
+      EphemeralStorage: {Size: 10240}
+      RecursiveLoop: Allow
+      VpcConfig: !If [InVpc, {SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds}, !Ref AWS::NoValue]
+      Events:
+        Nudges:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt LargeHarvestQueue.Arn
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: {MaximumConcurrency: !Ref MaxHarvests}
@@ -448,7 +511,7 @@ Resources:
             Resource: [!Sub "${DataBucket.Arn}/sources/*", !Sub "${DataBucket.Arn}/datasets/*"]
           - Effect: Allow
             Action: sqs:SendMessage*
-            Resource: [!GetAtt HarvestQueue.Arn, !GetAtt DeliverQueue.Arn]
+            Resource: [!GetAtt HarvestQueue.Arn, !GetAtt LargeHarvestQueue.Arn, !GetAtt DeliverQueue.Arn]
           - Effect: Allow
             Action: events:PutEvents
             Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
@@ -515,7 +578,7 @@ Resources:
                 Resource: !Sub ${Table.Arn}/index/due
               - Effect: Allow
                 Action: sqs:SendMessage*
-                Resource: [!GetAtt HarvestQueue.Arn, !GetAtt DeliverQueue.Arn]
+                Resource: [!GetAtt HarvestQueue.Arn, !GetAtt LargeHarvestQueue.Arn, !GetAtt DeliverQueue.Arn]
 
   HarvestRole:
     Type: AWS::IAM::Role
@@ -535,7 +598,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
-                Resource: !GetAtt HarvestQueue.Arn
+                Resource: [!GetAtt HarvestQueue.Arn, !GetAtt LargeHarvestQueue.Arn]
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: !GetAtt DeadLetters.Arn
@@ -746,5 +809,5 @@ Outputs:
     Description: Holds what could not be handled, for 14 days
     Value: !Ref DeadLetters
   LogGroup:
-    Description: Holds the logs of all five functions
+    Description: Holds the logs of all the functions
     Value: !Ref Logs

@@ -36,7 +36,15 @@ def measure(code, environment):
 
 def main():
     dynamodb = Api(lambda call: {"Items": [], "Count": 0})
-    settings = ("STACK", "TABLE", "DATA_BUCKET", "INBOX_BUCKET", "HARVEST_QUEUE", "DELIVER_QUEUE")
+    settings = (
+        "STACK",
+        "TABLE",
+        "DATA_BUCKET",
+        "INBOX_BUCKET",
+        "HARVEST_QUEUE",
+        "LARGE_HARVEST_QUEUE",
+        "DELIVER_QUEUE",
+    )
     environment = {f"PAGEWALK_{name}": "bench" for name in settings} | {
         "AWS_ENDPOINT_URL": dynamodb.url,
         "AWS_ACCESS_KEY_ID": "test",

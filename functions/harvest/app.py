@@ -1,4 +1,7 @@
-"""Works on a source until its run ends, parks or runs out of time. Takes nudges from the queue, or {"source": NAME}."""
+"""Works on a source until its run ends, parks or runs out of time. Takes nudges from the queue, or {"source": NAME}.
+
+A stack has this function in two sizes: see schedule/sizing.py.
+"""
 
 from typing import Any
 

@@ -25,10 +25,10 @@ class Stack:
         entry = {"name": name, "schedule": "manual", "jsonApiManifest": {"name": name, **manifest}, **source}
         return import_file(self.backend, json.dumps([entry]).encode())[0]["id"]
 
-    def drain(self, function):
+    def drain(self, function, queue=None):
         """Hands the function its queue's messages until there are none, and returns how many there were."""
         count = 0
-        while bodies := self.account.receive(function):
+        while bodies := self.account.receive(queue or function):
             for body in bodies:
                 assert invoke(function, queue_event(body)) == {"batchItemFailures": []}
             count += len(bodies)

@@ -21,6 +21,22 @@ def setting(value, which="Default"):
     return template()["Parameters"][value["Ref"]][which] if isinstance(value, dict) else value
 
 
+def memories(**given):
+    def value(of):
+        match of:
+            case {"Ref": name}:
+                return given.get(name, setting(of))
+            case {"If": [condition, then, otherwise]}:
+                return value(then if value(template()["Conditions"][condition]) else otherwise)
+            case {"Not": [condition]}:
+                return not value(condition)
+            case {"Equals": [one, other]}:
+                return value(one) == value(other)
+        return of
+
+    return [value(function["MemorySize"]) for function in resources("AWS::Serverless::Function")]
+
+
 def test_busy_queues_leave_a_new_account_room_for_api_and_tick():
     functions = resources("AWS::Serverless::Function")
     queues = [event for function in functions for event in function["Events"].values() if event["Type"] == "SQS"]
@@ -31,7 +47,19 @@ def test_busy_queues_leave_a_new_account_room_for_api_and_tick():
 
 @pytest.mark.parametrize(("which", "quota"), [("Default", 3008), ("MinValue", 512)])
 def test_the_functions_fit_a_new_accounts_memory(which, quota):
-    assert max(setting(function["MemorySize"], which) for function in resources("AWS::Serverless::Function")) <= quota
+    assert max(memories(FunctionMemory=setting({"Ref": "FunctionMemory"}, which))) <= quota
+
+
+@pytest.mark.parametrize(
+    ("given", "small", "large"),
+    [
+        ({}, 1769, 3008),
+        ({"FunctionMemory": 1024}, 1024, 1024),
+        ({"FunctionMemory": 6016, "HarvestMemory": 900}, 900, 6016),
+    ],
+)
+def test_only_tick_and_the_small_harvest_function_have_less_than_the_functions_memory(given, small, large):
+    assert memories(**given) == [large, 512, small, large, large, large]
 
 
 def test_the_layer_has_the_projects_version():

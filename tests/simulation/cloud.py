@@ -12,7 +12,15 @@ from botocore.exceptions import ClientError
 from pagewalk.backends.aws import Settings
 from pagewalk.backends.ports import Nudge
 
-SETTINGS = Settings(stack="s", table="t", data_bucket="d", inbox_bucket="i", harvest_queue="h", deliver_queue="q")
+SETTINGS = Settings(
+    stack="s",
+    table="t",
+    data_bucket="d",
+    inbox_bucket="i",
+    harvest_queue="h",
+    large_harvest_queue="l",
+    deliver_queue="q",
+)
 WRITES = ("put_", "delete_", "transact_", "create_", "copy", "send_")
 VERSIONS_A_DAY = 100
 SECONDS_TO_DELETE = 6

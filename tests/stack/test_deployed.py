@@ -105,8 +105,8 @@ def test_the_functions_are_sized_by_the_parameters(stack):
         at_once = [queue["ScalingConfig"]["MaximumConcurrency"] for queue in queues]
         return int(functions.get_function_configuration(**function)["MemorySize"]), *at_once
 
-    sizes = [size(name) for name in ("api", "tick", "harvest", "deliver", "inbox")]
-    assert sizes == [(1024,), (512,), (1024, 5), (1024, 2), (1024, 2)]
+    sizes = [size(name) for name in ("api", "tick", "harvest", "large", "deliver", "inbox")]
+    assert sizes == [(1024,), (512,), (768, 5), (1024, 5), (1024, 2), (1024, 2)]
 
 
 def test_the_openapi_document_names_the_stage(stack):
@@ -137,6 +137,18 @@ def test_a_long_walk_crosses_invocations(stack, serve):
     assert (report["status"], report["records"]) == ("complete", 350)
     assert [int(call.query["page"]) for call in api.calls] == list(range(36))
     assert len({entry["function_request_id"] for entry in logged(stack, "Worked") if entry["source"] == "long"}) > 1
+
+
+def test_the_large_function_publishes_a_large_run(stack, serve):
+    api = serve(lambda call: [{"id": number} for number in range(500_001)])
+    _, report = harvest(stack, source("large", api.url))
+    assert (report["status"], report["records"], len(api.calls)) == ("complete", 500_001, 1)
+
+    def workers():
+        return {each["status"]: each["function_name"] for each in logged(stack, "Worked") if each["source"] == "large"}
+
+    stack.until(lambda: "complete" in workers())
+    assert workers() == {"running": f"{stack.name}-harvest", "complete": f"{stack.name}-large"}
 
 
 def test_concurrent_functions_that_share_a_budget_make_exactly_its_calls(stack, serve):

@@ -11,7 +11,7 @@ from tests.support.lambda_runtime import BUILD, RUNTIME, cold_start
 
 pytestmark = pytest.mark.stack
 
-LAYER = BUILD / "CoreLayer/python"
+LAYER = BUILD / "X86Layer/python"
 
 
 def start(stack, function, event):
@@ -50,7 +50,28 @@ def test_what_is_imported_lazily_is_in_the_layer_too():
     subprocess.run([RUNTIME, "-B", "-S", "-c", script], env={"PYTHONPATH": LAYER}, check=True)
 
 
-def test_the_layer_is_precompiled_and_within_lambdas_limit():
-    assert sum(file.stat().st_size for file in LAYER.rglob("*")) < 249 * 2**20
-    header = next(LAYER.glob("pagewalk/__pycache__/errors.*.pyc")).read_bytes()
+@pytest.mark.parametrize(("layer", "machine"), [("ArmLayer", 183), ("X86Layer", 62)])  # ELF's aarch64 and x86-64
+def test_a_layer_has_binaries_for_its_processor_only(layer, machine):
+    def header(path):
+        with path.open("rb") as file:
+            return file.read(20)
+
+    headers = [header(path) for path in (BUILD / layer).rglob("*") if path.is_file()]
+    assert {int.from_bytes(each[18:], "little") for each in headers if each.startswith(b"\x7fELF")} == {machine}
+
+
+def test_the_layer_that_cannot_be_run_here_has_the_packages_and_extensions_of_the_other():
+    def contents(layer):
+        folder = BUILD / layer / "python"
+        extensions = {str(path.relative_to(folder)).partition(".")[0] for path in folder.rglob("*.so")}
+        bundled = {name for name in extensions if name.rpartition("/")[2].startswith("lib")}
+        return {path.name for path in folder.glob("*.dist-info")} | extensions - bundled
+
+    assert contents("ArmLayer") == contents("X86Layer")
+
+
+@pytest.mark.parametrize("layer", ["ArmLayer", "X86Layer"])
+def test_a_layer_is_precompiled_and_within_lambdas_limit(layer):
+    assert sum(file.stat().st_size for file in (BUILD / layer).rglob("*")) < 240_000_000
+    header = next((BUILD / layer).glob("python/pagewalk/__pycache__/errors.*.pyc")).read_bytes()
     assert int.from_bytes(header[4:8], "little") == 1  # by hash, unchecked

@@ -82,6 +82,7 @@ class Account:
             data_bucket="data",
             inbox_bucket="inbox",
             harvest_queue=self._queue("harvest"),
+            large_harvest_queue=self._queue("large-harvest"),
             deliver_queue=self._queue("deliver"),
             glue_database="pagewalk_test",
             allowed_ranges="127.0.0.0/8",

@@ -48,7 +48,7 @@ def cold_start(code, event, environment):
         "AWS_LAMBDA_RUNTIME_API": api.url.removeprefix("http://"),
         "AWS_LAMBDA_FUNCTION_NAME": code.name,
         "AWS_EC2_METADATA_DISABLED": "true",
-        "PYTHONPATH": str(BUILD / "CoreLayer/python"),
+        "PYTHONPATH": str(BUILD / "X86Layer/python"),
         "PYTHONDONTWRITEBYTECODE": "1",  # Lambda's code folders are read-only
         **environment,
     }

@@ -68,7 +68,8 @@ class Stack:
         endpoint, authority = environment["AWS_ENDPOINT_URL"], environment["AWS_CA_BUNDLE"]
         self.client = cache(lambda service: session.client(service, endpoint_url=endpoint, verify=authority))
         self._http = urllib3.PoolManager(ca_certs=authority, timeout=120, retries=False)
-        overrides = ["--parameter-overrides", f"Environment={stage} {parameters}"] if parameters else []
+        # The emulator runs functions on this machine's processor.
+        overrides = ["--parameter-overrides", f"Environment={stage} Architecture=x86_64 {parameters}"]
         command = [TOOLS / "sam/bin/sam", "deploy", "--config-env", stage, "--no-confirm-changeset", *overrides]
         done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=600)
         assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-2000:]

@@ -1,10 +1,12 @@
 """What a deployed function's memory and scratch storage hold. Past it a run fails by name, instead of being killed."""
 
-from pagewalk.backends.machine import for_memory
+from pagewalk.backends.machine import for_memory, large_memory
 from pagewalk.errors import TooLarge
 
 MAX_ROWS = 10_000_000
 MAX_ITEMS = 500_000
+# Publishing does not wait, so the large function costs it little more, and takes it long before it must.
+SMALL_SHARE = 0.05
 
 
 def check_rows(rows: int) -> None:
@@ -15,9 +17,13 @@ def check_items(items: int) -> None:
     _check(items, MAX_ITEMS, "forEach has more than the limit of {:,} items. Split the parent and this source")
 
 
+def is_large(rows: int, items: int) -> bool:
+    return rows > MAX_ROWS * SMALL_SHARE or items > MAX_ITEMS * SMALL_SHARE
+
+
 def _check(count: int, most: int, message: str) -> None:
     """Less memory lowers a limit. More does not raise it, since time and scratch storage stay the same."""
-    limit = min(most, for_memory(most))
+    limit = min(most, for_memory(most, large_memory()))
     if count > limit:
         ending = "." if limit == most else ", or raise the stack's FunctionMemory."
         raise TooLarge(message.format(limit) + ending)

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from pagewalk.backends.machine import for_memory
+from pagewalk.backends.machine import for_memory, is_small_function
 from pagewalk.errors import TooLarge
 from pagewalk.rows.columns import Column
 
@@ -56,6 +56,8 @@ def connect(folder: Path, memory: int | None = None) -> Iterator["DuckDBPyConnec
                 db.execute("SET enable_progress_bar = false")
                 yield db
         except duckdb.OutOfMemoryException as error:
+            if is_small_function():  # the worker dies of it, so the large function takes over
+                raise MemoryError from error
             raise TooLarge(NO_MEMORY) from error
 
 

@@ -18,6 +18,7 @@ from pagewalk.manifest import checks
 from pagewalk.manifest.digest import digest
 from pagewalk.partitions.plan import make
 from pagewalk.run.active import ActiveRun
+from pagewalk.schedule.sizing import is_too_large_here
 from pagewalk.sources.run_state import Checkpoint
 
 Stage = Literal["planning", "walking", "waiting", "publishing"]
@@ -72,11 +73,11 @@ def end_walking(run: ActiveRun) -> None:
 
 
 def is_left_to_another(run: ActiveRun) -> bool:
-    """After walking. Publishing cannot pause, so it gets an invocation with time to spare."""
+    """After walking. Publishing cannot pause, so it gets an invocation with time and memory to spare."""
     if (deadline := run.worker.deadline) is None:
         return False
     is_parked, half_time = not run.checkpoint.walked, (run.taken_up + deadline) / 2
-    return is_parked or run.backend.clock.now() > half_time
+    return is_parked or run.backend.clock.now() > half_time or is_too_large_here(run.lock.state)
 
 
 def _wait_left(run: ActiveRun) -> float:

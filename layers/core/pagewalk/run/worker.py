@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from pagewalk.auth.sessions import SharedLogins
 from pagewalk.backends import disk
 from pagewalk.backends.lease import LeaseLost
-from pagewalk.backends.ports import Backend
+from pagewalk.backends.ports import Backend, Nudge
 from pagewalk.errors import CallFailed, Conflict, FieldLost, NoParent, NotFound, PagewalkError, TooLarge
 from pagewalk.paging.walk import Ending, Reason
 from pagewalk.run import pipeline, publish
 from pagewalk.run.active import ActiveRun, Worker
 from pagewalk.run.after_publish import do_chores
 from pagewalk.schedule import next_run
+from pagewalk.schedule.sizing import is_too_large_here
 from pagewalk.schedule.tick import nudge
 from pagewalk.sources import registry
 from pagewalk.sources.deleting import purge_if_deleted
@@ -36,6 +37,10 @@ REASONS: dict[type[PagewalkError], Reason] = {
 
 class NothingDue(PagewalkError):
     """The nudge was early or doubled."""
+
+
+class NeedsLarge(PagewalkError):
+    """What is due is left to the large harvest function."""
 
 
 @contextmanager
@@ -70,11 +75,16 @@ def work(backend: Backend, source_id: str, deadline: float | None = None, hops: 
             next_run.begin_or_put_off(backend, state, now)
         elif not (state.lease or state.chores_at is not None or (state.run and state.run.wake_at <= now)):
             raise NothingDue
+        if is_too_large_here(state):
+            raise NeedsLarge
 
     worker = Worker(deadline, longest_wait=LOCAL_WAIT if deadline is None else 0)
     try:
         with working_on(backend, source_id, deadline, claim) as lock:
             report = _attempt(lock, worker) if lock.state.run else None
+    except NeedsLarge:
+        backend.signals.nudge([Nudge(source=source_id, large=True, hops=hops + 1)])
+        return None
     except (NothingDue, Conflict, NotFound, LeaseLost):
         return None
     if lock.state.purge_at is None:

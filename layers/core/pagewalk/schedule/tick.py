@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from pagewalk.backends.ports import Backend, Nudge
+from pagewalk.schedule.sizing import needs_large
 from pagewalk.sources.state import State, from_items
 
 OVERDUE = 900
@@ -48,4 +49,5 @@ def nudge(backend: Backend, state: State, hops: int = 0) -> None:
 def _nudges(state: State, now: float, until: float, hops: int = 0) -> Iterator[Nudge]:
     for destination, due in [(None, state.harvest_due()), *state.deliveries_due().items()]:
         if due is not None and due <= until:
-            yield Nudge(source=state.id, destination=destination, delay=max(due - now, 0), hops=hops)
+            large = destination is None and needs_large(state)
+            yield Nudge(source=state.id, destination=destination, large=large, delay=max(due - now, 0), hops=hops)

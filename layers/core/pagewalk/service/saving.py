@@ -154,6 +154,8 @@ def _state(backend: Backend, before: SavedSource | None, after: SavedSource) -> 
     if old.name != new.name:
         now.name = new.name
         now.chores_at = backend.clock.now()  # moves the stable Parquet key
+    if old.manifest != new.manifest:  # its pages may be smaller now
+        now.worker_died = False
     # Its limits or its credentials may have changed, so whatever waits for calls asks again.
     now.put_off = None
     if now.run:

@@ -87,6 +87,7 @@ def locked(
                 raise NotFound("There is no such source.")
             if state.lease and state.lease.held(backend):
                 raise Conflict(f"{state.name} is already running.")
+            state.worker_died |= state.lease is not None
             if state.lease and state.run:
                 state.run.takeovers += 1
             if claim:

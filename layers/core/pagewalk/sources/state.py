@@ -61,6 +61,7 @@ class State(Stored):
     next_run: float | None = None
     put_off: PutOff | None = None
     failures: int = 0  # scheduled runs in a row that failed for a passing cause
+    worker_died: bool = False  # since the manifest last changed, perhaps for lack of memory
     head: Head = Head()
     last: Report | None = None
     chores_at: float | None = Field(default=None, alias="settle_at")  # since when those after a run or rename are owed

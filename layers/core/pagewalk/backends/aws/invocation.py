@@ -1,4 +1,4 @@
-"""What the five functions share: a warm backend, the deadline, queue batches, and failures that show no secret."""
+"""What the functions share: a warm backend, the deadline, queue batches, and failures that show no secret."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -16,6 +16,7 @@ class Settings(BaseModel):
     data_bucket: str
     inbox_bucket: str
     harvest_queue: str
+    large_harvest_queue: str
     deliver_queue: str
     glue_database: str | None = None
     default_schedule: str = "P1D"

@@ -1,4 +1,4 @@
-"""Nudges go to two queues. A finished run goes to EventBridge, the metrics and the log."""
+"""Nudges go to three queues. A finished run goes to EventBridge, the metrics and the log."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -29,15 +29,21 @@ class QueueSignals:
 
     def nudge(self, nudges: Sequence[Nudge]) -> None:
         """A nudge that cannot be sent is logged and counted, and fails nothing: the next tick sends it again."""
-        harvests = [nudge for nudge in nudges if not (nudge.destination or nudge.export)]
-        deliveries = [nudge for nudge in nudges if nudge.destination or nudge.export]
+        by_queue: dict[str, list[Nudge]] = {}
+        for nudge in nudges:
+            by_queue.setdefault(self._queue_for(nudge), []).append(nudge)
         lost = 0
-        for queue, queued in ((self._settings.harvest_queue, harvests), (self._settings.deliver_queue, deliveries)):
+        for queue, queued in by_queue.items():
             for start in range(0, len(queued), BATCH):
                 lost += self._send(queue, queued[start : start + BATCH])
         if lost:
             telemetry.logger().error("The queue did not take every nudge", lost=lost)
             telemetry.count(self._settings.stack, Faults=1)
+
+    def _queue_for(self, nudge: Nudge) -> str:
+        if nudge.destination or nudge.export:
+            return self._settings.deliver_queue
+        return self._settings.large_harvest_queue if nudge.large else self._settings.harvest_queue
 
     def _send(self, queue: str, batch: Sequence[Nudge]) -> int:
         """Returns how many were not taken."""
