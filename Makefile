@@ -25,6 +25,7 @@ lint: .venv/dev
 .venv/installed: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e .
+	$(BIN)/python -m compileall -q layers/core/pagewalk  # as pip does for any install but an editable one
 	touch $@
 
 .venv/dev: .venv/installed

@@ -1,4 +1,5 @@
 from decimal import Decimal
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -52,3 +53,19 @@ def test_every_cut_is_recognised():
     for end in range(1, len(body)):
         with pytest.raises(CutOff):
             read_json(body[:end])
+
+
+NUMBERS = st.from_regex(r"-?(0|[1-9][0-9]{0,22})(\.[0-9]{1,20})?([eE][+-]?[0-9]{1,3})?", fullmatch=True)
+EDGES = st.builds(
+    lambda sign, bits, step: str(sign * 2**bits + step), *map(st.sampled_from, ([1, -1], [63, 64], [-1, 0, 1]))
+)
+
+
+@given(
+    st.lists(NUMBERS | EDGES | st.sampled_from(["-0", "-0.0", "NaN", '"a"', '{"a": 1, "b": 2, "a": 3}']), max_size=3)
+)
+def test_a_small_reply_reads_as_a_large_one_does(values):
+    body = f"[{', '.join(values)}]".encode()
+    with patch("pagewalk.formats.json.QUICK_BYTES", 0):
+        as_large = read_json(body)
+    assert repr(read_json(body)) == repr(as_large)

@@ -1,11 +1,11 @@
 import time
 from itertools import permutations
 
-import orjson
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pagewalk.dataset.staging import Staged, encode
 from pagewalk.errors import Refused, TooLarge
 from pagewalk.rows.columns import Column
 from pagewalk.rows.files import kinds
@@ -88,7 +88,8 @@ def objects(values):
 
 @given(objects(st.recursive(st.integers(0, 9), objects)))
 def test_the_order_of_keys_changes_nothing(record):
-    assert orjson.dumps(mapped([record]).rows) == orjson.dumps(mapped([mirrored(record)]).rows)
+    one, other = (list(encode(mapped([each]).rows, "", 1, Staged())) for each in (record, mirrored(record)))
+    assert one == other
 
 
 def test_too_many_columns():

@@ -120,13 +120,14 @@ def encode(
 def _next_lines(rows: Iterator[Entry], page: int) -> tuple[list[Mark], list[bytes]]:
     marks: list[Mark] = []
     lines, size = [], 0
+    start = b'{"page":%d,"id":' % page
     for row in islice(rows, MARKS_A_LINE):
         if not isinstance(row, Row):
             marks.append((row.key, row.id if isinstance(row, KeptRow) else None, row.whole, None))
             continue
         body = dumps(row.cells, option=OPT_SORT_KEYS)
         marks.append((row.key, row.id, row.whole, xxh3_64_intdigest(body)))
-        lines.append(line := b'{"page":%d,"id":%b,"row":%b}\n' % (page, dumps(row.id), body))
+        lines.append(line := b"".join((start, dumps(row.id), b',"row":', body, b"}\n")))
         if (size := size + len(line)) >= CHUNK_BYTES:
             break
     return marks, lines

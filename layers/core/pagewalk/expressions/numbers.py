@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import orjson
 
@@ -14,21 +14,28 @@ _LONG = re.compile(b"0" * 17 + b"0*(?:e-?0+)?")  # a float holds any 15 digits, 
 _FAR = re.compile(rb"0e-?000+(?=[\s,\]}]|$)")  # an exponent that may be out of a float's range
 
 
-def may_lose_digits(text: bytes) -> bool:
-    """False only if every number in the text can be read as an int or a float."""
+def widest_number(text: bytes) -> Literal["64 bits", "long integer", "decimal"]:
+    """What it may take to hold the numbers in the text with no digit lost. Digits within strings count too."""
     shapes = text.translate(_SHAPES)
     if (b"e-000" in shapes or b"0e000" in shapes) and _FAR.search(shapes):
-        return True
+        return "decimal"
+    has_long_integer = False
     runs = (text[found.start() : found.end()] for found in _LONG.finditer(shapes))
     while batch := list(islice(runs, 1000)):
-        listed = b"[%b]" % b",".join(batch)
+        listed = b"[-%b]" % b",-".join(batch)  # a run has lost its sign, and fewer negative integers fit
         with suppress(ValueError):
             if orjson.dumps(orjson.loads(listed)) == listed:  # the usual case, at a tenth of the cost
                 continue
         fractions = (run.decode() for run in batch if run.count(b".") <= 1 and not run.isdigit())
         if any(isinstance(read_fraction(run), Decimal) for run in fractions):
-            return True
-    return False
+            return "decimal"
+        has_long_integer = has_long_integer or any(map(bytes.isdigit, batch))
+    return "long integer" if has_long_integer else "64 bits"
+
+
+def may_lose_digits(text: bytes) -> bool:
+    """False only if every number in the text can be read as an int or a float."""
+    return widest_number(text) == "decimal"
 
 
 def read_fraction(text: str) -> float | Decimal:

@@ -7,8 +7,10 @@ element lacks it, the path is missing: a mistyped records path must not look lik
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 MAX_STEPS = 100
@@ -65,6 +67,10 @@ def read_each(text: str, records: list[Any]) -> list[Any]:
     values, steps = records, steps_of(text)
     try:
         for done, step in enumerate(steps):
+            if step.kind in ("key", "pointer"):
+                with suppress(KeyError, TypeError):  # only an object takes a text for an index
+                    values = list(map(itemgetter(step.key), values))
+                    continue
             shapes = set(map(type, values))
             if shapes == {dict} and step.kind in ("key", "pointer"):
                 key = step.key

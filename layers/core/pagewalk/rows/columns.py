@@ -6,6 +6,7 @@ An inferred type only widens, and never to a type that would change a value alre
 import json
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from decimal import Decimal
 from itertools import islice
@@ -54,6 +55,7 @@ class Columns:
         names = {column.name for column in declared}
         kept = [column for column in earlier.values() if column.name in names or (inferring and column.inferred)]
         self.stored = {column.name: column.stored for column in kept}
+        self.has_renamed = any(column.name != column.stored for column in kept)
         self.unsplit = {column.name for column in kept if column.unsplit}
         self._spared: set[str] = set()
         for whole in self.unsplit:
@@ -64,7 +66,7 @@ class Columns:
         }
         self.by_name |= {column.name: column for column in kept if column.name not in names}
         self._infers_dates = dates
-        self._fitting: set[tuple[str, type]] = set()  # any value of this kind fits this column
+        self._fitting = defaultdict[str, set[type]](set)  # by column: any value of these kinds fits
         self._dated: set[str] = set()  # any instant fits these
 
     def infer(self, rows: Iterable[dict[str, Any]]) -> list[str]:
@@ -77,7 +79,7 @@ class Columns:
         for row in rows:
             for name, value in row.items():
                 kind = type(value)
-                if (name, kind) in fitting and not (kind is int and abs(value) > EXACT_IN_DOUBLE):
+                if kind in fitting[name] and not (kind is int and abs(value) > EXACT_IN_DOUBLE):
                     continue
                 if kind is str and name in dated and is_instant(value):
                     continue
@@ -123,7 +125,7 @@ class Columns:
         if column.inferred and column.type == "DATE" and kind is str:
             self._dated.add(column.name)
         elif kind is not Decimal:
-            self._fitting.add((column.name, kind))
+            self._fitting[column.name].add(kind)
 
     def _widen(self, name: str, value: Any) -> str | None:
         if name not in self.by_name:
@@ -181,6 +183,7 @@ class Columns:
                 stored = f"{base}_{number}"
             self._taken.add(stored.lower())
             self.stored[name] = stored
+            self.has_renamed |= stored != name
         return self.stored[name]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pagewalk.manifest.model import Flatten
 from pagewalk.rows.columns import MAX_NAME_BYTES
-from pagewalk.rows.values import text_of
+from pagewalk.rows.values import canonical
 
 
 def flatten(
@@ -63,5 +63,5 @@ def _leaves(
         elif kind is dict and _splits(prefix + key, value, depth, unsplit):
             leaves += _leaves(value, f"{prefix}{key}.", depth - 1, arrays, unsplit, in_order)
         elif kind is dict or arrays:
-            leaves.append((prefix + key, text_of(value)))
+            leaves.append((prefix + key, canonical(value).decode()))
     return leaves

@@ -54,7 +54,6 @@ class Mapper:
         self._inferring = any(level.inferred for level in self._shape.levels())
         known = [column for column in columns if not (column.inferred and _is_excluded(column.name, manifest))]
         self._columns = Columns(declared, known, self._inferring, manifest.flatten.dates)
-        self._renamed = any(name != stored for name, stored in self._columns.stored.items())
         self._appends = manifest.appends
         self._shown: set[str] = set()  # the columns for which a dropped value has been shown
         replace, changes = manifest.id_replace, manifest.changes
@@ -240,14 +239,14 @@ class Mapper:
             yield from self._cut_lists(inner, item)
 
     def _stored(self, rows: list[Row], tally: Tally) -> list[Row]:
-        """Gives the values their stored names. Inferred ones are sorted and lose their nulls, to compare equal."""
+        """Gives the values their stored names. Inferred ones lose their nulls, to compare equal."""
         stored = self._columns.stored
         if self._inferring:
             tally.warn(*self._columns.infer(row.cells for row in rows))
             for row in rows:
-                cells = row.cells
-                row.cells = {stored[name]: cells[name] for name in sorted(cells) if cells[name] is not None}
-        elif self._renamed:
+                if self._columns.has_renamed or None in row.cells.values():
+                    row.cells = {stored[name]: value for name, value in row.cells.items() if value is not None}
+        elif self._columns.has_renamed:
             for row in rows:
                 row.cells = {stored[name]: value for name, value in row.cells.items()}
         return rows

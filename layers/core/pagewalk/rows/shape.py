@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from decimal import Decimal
 from itertools import islice
+from math import isfinite
 from typing import Any, NamedTuple
 
 from pagewalk.expressions.numbers import holds
@@ -12,7 +13,7 @@ from pagewalk.rows.columns import Columns
 from pagewalk.rows.flatten import flatten, objects_in
 from pagewalk.rows.items import Records
 from pagewalk.rows.results import Cells, Coverage
-from pagewalk.rows.values import Converter, not_finite
+from pagewalk.rows.values import Converter
 
 SLICE = 5000  # records that are mapped at once
 SLICE_CELLS = 1_000_000
@@ -120,11 +121,13 @@ class Shape:
         empty_as_null = self._manifest.empty_as_null
         for at, row in enumerate(rows):
             for name, value in row.items():
-                if value == "" and empty_as_null:
-                    row[name] = None
-                elif type(value) is Decimal and holds(float(value), value):
+                kind = type(value)
+                if kind is str:
+                    if not value and empty_as_null:
+                        row[name] = None
+                elif kind is Decimal and holds(float(value), value):
                     row[name] = float(value)
-                elif type(value) is float and not_finite(value):
+                elif kind is float and not isfinite(value):
                     row[name] = None
                     misfits.append(Misfit(name, at, value))
         return Mapped(rows, misfits, warnings)
