@@ -3,7 +3,7 @@
     make bench-cold-start
 
 Times run from the start of the process to its first reply. The api function lists its sources, which takes one
-request to a loopback stand-in for DynamoDB. The bare function makes none.
+request to a loopback stand-in for DynamoDB. The bare function makes none. CPU time varies less on a busy machine.
 """
 
 import statistics
@@ -31,7 +31,7 @@ def handler(event, context):
 def measure(code, environment):
     started = cold_start(code, sample_event("api-list"), environment)
     assert started.ok and started.reply["statusCode"] == 200, (started.reply, started.log)
-    return started.seconds * 1000
+    return started
 
 
 def main():
@@ -56,8 +56,11 @@ def main():
         # In turns, so that whatever else the machine is doing slows both.
         rounds = [[measure(code, environment) for code in (Path(folder), BUILD / "ApiFunction")] for _ in range(ROUNDS)]
     dynamodb.close()
-    bare, api = map(statistics.median, zip(*rounds, strict=True))
-    print(f"api cold start: {api:.0f} ms, bare function: {bare:.0f} ms, ratio {api / bare:.2f} (medians of {ROUNDS})")
+    for label, measured in (("cold start", "seconds"), ("CPU time", "cpu_seconds")):
+        bare, api = (
+            statistics.median(getattr(each, measured) for each in side) * 1000 for side in zip(*rounds, strict=True)
+        )
+        print(f"api {label}: {api:.0f} ms, bare function: {bare:.0f} ms, ratio {api / bare:.2f} (medians of {ROUNDS})")
 
 
 if __name__ == "__main__":

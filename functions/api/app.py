@@ -1,5 +1,10 @@
 """Answers API Gateway, which has already checked the caller's signature."""
 
+# ruff: noqa: E402
+import gc
+
+gc.disable()  # imports make many objects and little garbage, and looking for it would slow a cold start by a tenth
+
 from functools import cache
 from typing import Any
 
@@ -9,6 +14,9 @@ from pagewalk.api.app import create
 from pagewalk.backends.aws.invocation import Event, Invocation, lambda_handler
 from pagewalk.backends.aws.telemetry import count, logger
 from pagewalk.backends.ports import Backend
+
+gc.freeze()  # nor need they be looked at later
+gc.enable()
 
 
 @lambda_handler

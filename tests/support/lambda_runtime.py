@@ -1,6 +1,7 @@
 """Runs a built function as Lambda does: under awslambdaric, from an empty environment, with only its layer."""
 
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -21,6 +22,7 @@ class ColdStart:
     ok: bool
     reply: object
     seconds: float  # from the start of the process to its first reply
+    cpu_seconds: float
     log: str
 
 
@@ -60,7 +62,9 @@ def cold_start(code, event, environment):
             replied.wait(PATIENCE)
         finally:
             process.kill()
+            before = os.times()
             process.wait()
+            cpu = sum(os.times()[2:4]) - sum(before[2:4])  # a child's time counts once it has been waited for
             ended.set()
             api.close()
         log.seek(0)
@@ -68,4 +72,4 @@ def cold_start(code, event, environment):
     if not replies:
         raise RuntimeError(f"{code.name} did not reply:\n{printed}")
     call, at = replies[0]
-    return ColdStart(call.path.endswith("/response"), json.loads(call.body), at - started, printed)
+    return ColdStart(call.path.endswith("/response"), json.loads(call.body), at - started, cpu, printed)

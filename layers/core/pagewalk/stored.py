@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 
-class Stored(BaseModel, serialize_by_alias=True, validate_by_name=True):
-    pass
+class Stored(BaseModel, serialize_by_alias=True, validate_by_name=True, defer_build=True):
+    """Each is built when it is first used, since a function's cold start needs few of them."""
 
 
 class Part:

@@ -16,7 +16,7 @@ class Window(NamedTuple):
         return self.end - self.start
 
 
-class DateRange(BaseModel):
+class DateRange(BaseModel, defer_build=True):
     start: int
     end: int
     to_do: list[Window]  # in order; each is cut into windows as its turn comes

@@ -11,7 +11,7 @@ from pagewalk.expressions.paths import compile_path, header_name
 from pagewalk.paging.signs import Signs
 
 
-class ShownRequest(BaseModel):
+class ShownRequest(BaseModel, defer_build=True):
     """A request with its secrets masked."""
 
     method: str

@@ -59,7 +59,7 @@ class Tally:
         self.warnings += [warning for warning in warnings if warning not in self.warnings]
 
 
-class Coverage(BaseModel):
+class Coverage(BaseModel, defer_build=True):
     """Where a run's records have had what the manifest reads. Depth 0 is the record, and 1 its expanded items."""
 
     fields: set[str] = set()  # had a value that fits, or an explicit null

@@ -14,7 +14,7 @@ NAMES = "name"  # name -> the id as JSON; written with expect=None, it keeps nam
 METERS = "meter-of"  # a name that a source was renamed to -> its meter, as JSON; it outlives the source
 
 
-class SavedSource(BaseModel):
+class SavedSource(BaseModel, defer_build=True):
     id: str  # never reused; also the name of the source's secret
     source: Source
     meter: str  # whose counters it draws on without a budget.key: its first name, so that renaming resets nothing

@@ -14,7 +14,7 @@ MAX_WARNINGS = 20
 MAX_WARNING_LENGTH = 500
 
 
-class Report(BaseModel):
+class Report(BaseModel, defer_build=True):
     source: str
     run: str  # sorts by age
     started: str

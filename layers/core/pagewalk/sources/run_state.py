@@ -27,7 +27,7 @@ class Looked(BaseModel):
     found: bool = False  # a record that the walk had missed
 
 
-class SavedWalk(BaseModel):
+class SavedWalk(BaseModel, defer_build=True):
     """One walk that is open."""
 
     entry: int  # where its item is in the plan

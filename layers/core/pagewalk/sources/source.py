@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Annotated, Any
 
 import pydantic
-from pydantic import BeforeValidator, TypeAdapter, field_serializer, field_validator
+from pydantic import BeforeValidator, ConfigDict, TypeAdapter, field_serializer, field_validator
 
 from pagewalk.auth import AUTH_TYPES
 from pagewalk.auth.base import Auth
@@ -26,7 +26,9 @@ from pagewalk.settings.schedule import After, Schedule
 from pagewalk.settings.urls import check_url
 
 MAX_DESTINATIONS = 10
-_AUTH: TypeAdapter[Auth | None] = TypeAdapter(Annotated[Auth | None, by_type(*AUTH_TYPES, none=True)])
+_AUTH: TypeAdapter[Auth | None] = TypeAdapter(
+    Annotated[Auth | None, by_type(*AUTH_TYPES, none=True)], config=ConfigDict(defer_build=True)
+)
 
 
 class Source(Model):
