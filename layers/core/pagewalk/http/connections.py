@@ -25,18 +25,17 @@ class CallSocket:
     def __init__(self, seconds: float, allowed: Sequence[Network] | None) -> None:
         self._allowed = allowed
         self._end = time.monotonic() + seconds
-        self._timer = threading.Timer(seconds, self._cut)
-        self._timer.daemon = True
+        self._over = threading.Event()
         self._lock = threading.Lock()
         self._twin: socket.socket | None = None
 
     def __enter__(self) -> Self:
         self._entered = _current.set(self)
-        self._timer.start()
+        in_thread(self._cut_when_late)
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._timer.cancel()
+        self._over.set()
         _current.reset(self._entered)
         with self._lock:
             if self._twin:
@@ -54,7 +53,9 @@ class CallSocket:
             # A descriptor of our own stays valid when TLS takes the socket over, or urllib3 closes it.
             self._twin = self._twin or socket.socket(fileno=socket.dup(descriptor))
 
-    def _cut(self) -> None:
+    def _cut_when_late(self) -> None:
+        if self._over.wait(self._end - time.monotonic()):
+            return
         with self._lock, suppress(OSError):
             if self._twin:
                 self._twin.shutdown(socket.SHUT_RDWR)
