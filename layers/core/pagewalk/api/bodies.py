@@ -5,7 +5,6 @@ from io import BytesIO
 from typing import Any, NamedTuple, TypeVar
 
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
-from multipart import MultipartError, MultipartParser, parse_options_header
 from pydantic import BaseModel, Field, ValidationError
 
 from pagewalk.errors import Problem, Refused
@@ -80,6 +79,8 @@ def is_multipart(content_type: str) -> bool:
 
 def file(content_type: str, body: bytes) -> File:
     """The multipart field `file`."""
+    from multipart import MultipartError, MultipartParser, parse_options_header
+
     boundary = parse_options_header(content_type)[1].get("boundary")
     if not is_multipart(content_type) or not boundary:
         raise Refused("Send the file as multipart/form-data, in a field named `file`.")

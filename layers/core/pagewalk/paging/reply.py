@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import unquote_plus
 
 from pydantic import BaseModel
 
 from pagewalk.expressions.paths import compile_path, header_name
-from pagewalk.paging.signs import Signs
+
+if TYPE_CHECKING:
+    from pagewalk.paging.signs import Signs
 
 
 class ShownRequest(BaseModel, defer_build=True):
@@ -38,7 +40,9 @@ class Reply:
         header = header_name(path)
         return self.headers.get(header) if header else compile_path(path)(self.data)
 
-    def signs(self, records: str, length: int) -> Signs:
+    def signs(self, records: str, length: int) -> "Signs":
+        from pagewalk.paging.signs import Signs  # its patterns are slow to compile, and reading a manifest needs none
+
         """`records` is the path of its list, which has this length."""
         sent = f"{unquote_plus(self.request.url)} {self.request.body or ''}"
         return Signs(self.data, self.headers, records, length, sent)
