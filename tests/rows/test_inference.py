@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 from pagewalk.dataset.staging import Staged, encode
 from pagewalk.errors import Refused, TooLarge
+from pagewalk.manifest.model import Flatten
 from pagewalk.rows.columns import Column
 from pagewalk.rows.files import kinds
+from pagewalk.rows.flatten import flatten, flatten_each
 from pagewalk.rows.mapper import Mapper, Scope
 from tests.rows.mapping import feed, manifest, mapped
 
@@ -90,6 +92,17 @@ def objects(values):
 def test_the_order_of_keys_changes_nothing(record):
     one, other = (list(encode(mapped([each]).rows, "", 1, Staged())) for each in (record, mirrored(record)))
     assert one == other
+
+
+VALUES = st.recursive(st.sampled_from([1, None, "x", [], [{"a": 1}]]), objects, max_leaves=4)
+
+
+@given(objects(VALUES), objects(VALUES), st.integers(0, 3), st.booleans(), st.sampled_from([(), ["a"]]))
+def test_a_page_flattens_as_its_records_do(record, others, depth, arrays, unsplit):
+    how = (Flatten(depth=depth, arrays=arrays), "", ["_id"], unsplit)
+    same_keys = {key: others.get(key, value) for key, value in record.items()}
+    for page in ([record, record], [record, same_keys], [record, others, 7]):
+        assert repr(flatten_each(page, *how)) == repr([flatten(each, *how) for each in page])
 
 
 def test_too_many_columns():

@@ -1,12 +1,17 @@
 """A record with no declared fields, as dotted columns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pagewalk.manifest.model import Flatten
 from pagewalk.rows.columns import MAX_NAME_BYTES
 from pagewalk.rows.values import canonical
+
+
+class _Uneven(Exception):
+    """The records differ in their keys, or in where they have objects."""
 
 
 def flatten(
@@ -29,6 +34,18 @@ def flatten(
         row[name] = value
     place = {name.rstrip("_"): at for at, (name, _) in enumerate(leaves)}
     return {name: row[name] for name in sorted(row, key=lambda name: place[name.rstrip("_")])}
+
+
+def flatten_each(
+    records: Sequence[Any], how: Flatten, prefix: str, taken: Collection[str], unsplit: Collection[str]
+) -> list[dict[str, Any]]:
+    """As `flatten` does. Takes a whole page one key at a time if its records share a shape."""
+    with suppress(_Uneven):
+        leaves = list(_columns(records, prefix, how.depth, how.arrays, unsplit))
+        columns = dict(leaves)
+        if 0 < len(columns) == len(leaves) and "" not in columns and columns.keys().isdisjoint(taken):
+            return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+    return [flatten(record, how, prefix, taken, unsplit) for record in records]
 
 
 def objects_in(records: Iterable[Any], how: Flatten, prefix: str, unsplit: Collection[str]) -> list[str]:
@@ -65,3 +82,21 @@ def _leaves(
         elif kind is dict or arrays:
             leaves.append((prefix + key, canonical(value).decode()))
     return leaves
+
+
+def _columns(
+    nodes: Sequence[Any], prefix: str, depth: int, arrays: bool, unsplit: Collection[str]
+) -> Iterator[tuple[str, Sequence[Any]]]:
+    """The `_leaves` of all the nodes at once."""
+    if set(map(type, nodes)) != {dict} or len(set(map(tuple, nodes))) != 1:
+        raise _Uneven
+    for key, values in zip(nodes[0], zip(*map(dict.values, nodes), strict=True), strict=True):
+        name, kinds = prefix + key, set(map(type, values))
+        if kinds.isdisjoint((dict, list)):
+            yield name, values
+        elif dict in kinds and any(type(each) is dict and _splits(name, each, depth, unsplit) for each in values):
+            yield from _columns(values, f"{name}.", depth - 1, arrays, unsplit)
+        elif arrays or list not in kinds:
+            yield name, [canonical(each).decode() if type(each) in (dict, list) else each for each in values]
+        elif kinds != {list}:
+            raise _Uneven

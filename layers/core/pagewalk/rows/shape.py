@@ -10,7 +10,7 @@ from pagewalk.expressions.numbers import holds
 from pagewalk.expressions.paths import compile_path, exists, keys_of, read_each, states, without, without_key
 from pagewalk.manifest.model import Expand, Field, Flatten, Manifest
 from pagewalk.rows.columns import Columns
-from pagewalk.rows.flatten import flatten, objects_in
+from pagewalk.rows.flatten import flatten, flatten_each, objects_in
 from pagewalk.rows.items import Records
 from pagewalk.rows.results import Cells, Coverage
 from pagewalk.rows.values import Converter
@@ -112,11 +112,11 @@ class Shape:
     def _flattened(self, records: list[Any], taken: Collection[str], columns: Columns) -> Mapped:
         how, prefix, unsplit = self._manifest.flatten, self._prefix, columns.unsplit
         records = list(map(self._unread, records)) if self.inner or self.fields else records
-        rows = [flatten(record, how, prefix, taken, unsplit) for record in records]
+        rows = flatten_each(records, how, prefix, taken, unsplit)
         names, warnings = set[str]().union(*rows), []
         if not columns.make_room(names):
             warnings = columns.keep_whole(objects_in(records, how, prefix, unsplit), names)
-            rows = [flatten(record, how, prefix, taken, unsplit) for record in records]
+            rows = flatten_each(records, how, prefix, taken, unsplit)
         misfits = []
         empty_as_null = self._manifest.empty_as_null
         for at, row in enumerate(rows):
