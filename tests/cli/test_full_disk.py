@@ -76,7 +76,7 @@ def test_staging(cli, home, monkeypatch, command):
 @either_cause
 def test_duckdb(cli, home, monkeypatch, number):
     error = duckdb.IOException(f'IO Error: Could not write file "x": {os.strerror(number)}')
-    monkeypatch.setattr(Merge, "_write_changes", failing(error))
+    monkeypatch.setattr(Merge, "content", failing(error))
     report = json.loads(cli("run", "s", "--json").stdout)
     assert (report["status"], report["reason"]) == ("failed", "too_large")
     assert report["message"].startswith(words(home / "scratch", number))

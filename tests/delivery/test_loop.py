@@ -258,6 +258,7 @@ def test_a_resync_asked_for_during_a_delivery_is_not_lost(world, turing):
 def test_one_further_behind_than_the_log_is_synced_from_the_dataset(world, turing):
     world.run(numbered(6))
     world.harvest(numbered(6, 2))
+    world.harvest(numbered(7, 2))
     world.backend.clock.sleep(31 * 86400)
     world.harvest(numbered(6, 3))
     assert not world.backend.table.get(versions.group(world.id), versions.key(2))
@@ -265,14 +266,11 @@ def test_one_further_behind_than_the_log_is_synced_from_the_dataset(world, turin
     assert_equal(world, turing)
 
 
-def test_a_resync_in_the_middle_of_the_log_removes_rows_whose_version_was_cleaned_up(world, turing):
+def test_a_resync_in_the_middle_of_the_log_removes_the_rows_that_were_sent(world, turing):
     world.run(numbered(3))
     world.harvest(numbered(6))
     world.harvest(numbered(7))
-    world.backend.clock.sleep(2 * 3600)
     world.harvest(numbered(2))
-    with pytest.raises(FileNotFoundError):
-        world.backend.blobs.fetch(world.version(2).data)
     down_after(turing, 1)
     assert world.deliver()["version"] == 2
     up(turing)

@@ -82,7 +82,7 @@ def test_a_csv_comes_in_parts(world):
 @pytest.mark.parametrize("format", export.FORMATS)
 def test_a_version_that_is_gone_says_so(world, exported, format):
     world.harvest(numbered(1))
-    world.backend.blobs.delete([world.version().data])
+    world.backend.blobs.delete(world.version().keys())
     with pytest.raises(NotFound, match="no longer kept"):
         exported(format)
 
@@ -160,7 +160,7 @@ def test_an_export_that_does_not_fit_says_so(world, large, monkeypatch):
     monkeypatch.setattr(export, "stream", full)
     downloaded(world)
     large()
-    with pytest.raises(TooLarge, match="Download Parquet"):
+    with pytest.raises(TooLarge, match="Read its table"):
         downloaded(world)
 
 

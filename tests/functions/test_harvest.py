@@ -4,7 +4,7 @@ import pytest
 
 from pagewalk.backends.aws.invocation import InvocationFailed
 from pagewalk.backends.aws.table import DynamoTable
-from pagewalk.dataset import read, versions
+from pagewalk.dataset import log, versions
 from pagewalk.service import runs
 from tests.support.api import numbered
 from tests.support.aws import invoke, printed_metrics, queue_event, sample_event
@@ -123,7 +123,7 @@ def test_the_changes_in_a_real_datasette_are_reported_exactly(stack, tmp_path):
     assert (first["status"], first["added"]) == ("complete", 10_000)
     counts = [second[name] for name in ("status", "added", "updated", "removed", "unchanged", "records")]
     assert counts == ["complete", 1, 2, 3, 9995, 9998]
-    changes = read.changes(stack.backend, versions.get(stack.backend.table, source_id, second["version"]))
+    changes = log.changes(stack.backend, versions.get(stack.backend.table, source_id, second["version"]))
     assert {change["_id"]: change["op"] for change in changes} == {
         "20000": "added",
         **dict.fromkeys(["7", "9000"], "updated"),

@@ -33,6 +33,7 @@ def test_too_many_rows_in_a_run_or_in_the_dataset(engine, records, monkeypatch):
     records[:] = numbered(5)
     fails(engine, single(), "limit of 4 rows")
     records[:] = numbered(2, first=10)
+    monkeypatch.setattr(limits, "MAX_DATASET_ROWS", 4)
     fails(engine, single(incremental={"expiry": "P1D"}), "limit of 4 rows")
 
 

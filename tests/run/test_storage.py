@@ -1,11 +1,9 @@
 """What is kept, for how long, and what a deletion leaves."""
 
-import time
-
 import pyarrow.parquet as pq
 import pytest
 
-from pagewalk.dataset import keys, read
+from pagewalk.dataset import keys, read, versions
 from pagewalk.destinations.progress import Delivery
 from pagewalk.errors import Conflict, NotFound, Refused
 from pagewalk.run.upload import upload
@@ -34,21 +32,19 @@ def test_the_stable_key_holds_the_latest_version(engine):
 
 
 def test_old_versions_go_but_never_from_under_a_reader_or_a_destination(engine):
-    engine.clock.time = time.time()  # files carry the real time
-    first, second, _ = (publish(engine, count) for count in (1, 2, 3))
-    assert len(list(read.rows(engine.backend, first))) == 1
+    first, second, third, fourth = (publish(engine, count) for count in (8, 9, 7, 3))
     state.change(engine.backend, engine.state().id, lambda now: now.deliveries.update(slow=Delivery(position=2)))
+    engine.clock.sleep(29 * DAY)
+    publish(engine, 3)
+    assert [len(list(read.rows(engine.backend, each))) for each in (first, second, third)] == [8, 9, 7]
 
-    engine.clock.sleep(2 * 3600)
+    engine.clock.sleep(32 * DAY)
     publish(engine, 3)
     with pytest.raises(NotFound, match="no longer kept"):
-        list(read.rows(engine.backend, first))
-    assert len(list(read.changes(engine.backend, first))) == 1
-
-    engine.clock.sleep(31 * DAY)
-    publish(engine, 3)
-    assert len(list(read.rows(engine.backend, second))) == 2
-    assert [len(files(engine, kind)) for kind in ("versions/", "changes/", "work/")] == [2, 2, 2]
+        versions.get(engine.backend.table, first.source, first.number)
+    assert len(list(read.rows(engine.backend, second))) == 9
+    assert set(files(engine, "table/")) == second.keys() | fourth.keys()
+    assert len(files(engine, "work/")) == 2
     assert len(runs.reports(engine.backend, engine.state().id)) == 1
 
 

@@ -159,7 +159,7 @@ def test_the_offset_survives_the_clean_up_of_a_worker_that_lost_its_lease(engine
     engine.run(manifest := feed())
     stale = engine.state()
     set_to(engine, day(10))
-    after_publish._clean(engine.backend, stale)
+    after_publish._clean_work(engine.backend, stale)
     assert asked(engine, manifest) == [day(10)]
     assert sum("items-" in blob.key for blob in engine.backend.blobs.list("sources/")) == 1
 

@@ -4,25 +4,27 @@ import io
 import json
 import random
 import shutil
+from collections import Counter
 from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from botocore.exceptions import ClientError
 
 from pagewalk.backends.aws import open_backend, telemetry
-from pagewalk.dataset import keys
+from pagewalk.dataset import keys, ledger, store, versions
+from pagewalk.dataset.versions import Version
 from pagewalk.delivery.loop import deliver
-from pagewalk.errors import CallFailed
+from pagewalk.errors import CallFailed, Conflict, NotFound
 from pagewalk.run.worker import work
 from pagewalk.schedule.tick import tick
-from pagewalk.service import runs, saving
+from pagewalk.service import history, runs, saving
 from pagewalk.sources import state
 from pagewalk.sources.loading import read_source
+from tests.simulation import tables
 from tests.simulation.cloud import SETTINGS, WRITES, Cloud, Session, error
 from tests.simulation.provider import KEY, RESULT_CAP, SECRET, SIZE, Provider
 from tests.simulation.turns import Turns
@@ -46,8 +48,9 @@ class History:
         self.broken, self.crashes = [], []
         self.fault_rate, self.frozen = 0, 0
         self.invocations = count()
-        self.replayed, self.version, self.index = {}, 0, {}
-        self.tally = dict.fromkeys(["kill", "error", "twice", "freeze", "versions", "excused", "concurrent"], 0)
+        self.replayed, self.places, self.index = {}, {}, {}
+        self.versions, self.tasks = [], {}  # the rows of each; by run, what it does in place of walking
+        self.tally = Counter()
         self.quiet = self.backend(lambda name, send: send())
         source = self.invent_source()
         self.id = saving.create(self.quiet, read_source(source)).stored.id
@@ -86,12 +89,14 @@ class History:
             ({"type": "apiKey", "name": "key", "value": "{secret:api}", "in": "query"}, KEY),
             (oauth | {"refreshToken": "{secret:api}"}, self.provider.refresh_tokens[0]),
         ])  # fmt: skip
-        self.delivers = pick([True, False])
+        self.delivers, self.keeps_file = pick([True, False]), pick([True, True, False])
         return {
             "name": "s",
             "locale": "en",
             "turSNSites": ["site"],
             "schedule": {"every": "PT6H"},
+            "keepHistory": pick(["P30D", "PT7H", "PT1H"]),
+            "parquetFile": self.keeps_file,
             "jsonApiManifest": manifest,
             "jsonApiSecrets": {"api": secret, "turing": f"turing-{SECRET}"},
             "destinations": [{"type": "turing", "url": "https://turing.test", "key": "{secret:turing}"}]
@@ -124,11 +129,16 @@ class History:
         handler = telemetry.logger().registered_handler
         stream = handler.setStream(log)
         try:
-            with redirect_stdout(log):
+            # So that a few rows make as many segments and delete files as millions do.
+            with (
+                redirect_stdout(log),
+                patch.object(ledger, "GROUP_ROWS", 1),
+                patch.object(store, "SMALLEST_DELETES", 1),
+            ):
                 self.fault_rate = self.random.choice([0.01, 0.03, 0.06])
                 self.provider.fault_rate = self.random.choice([0.03, 0.1, 0.2])
                 self.provider.churn_rate = self.random.choice([0.1, 0.3, 0.6])
-                self.advance(lambda now: now.runs > FAULTY_RUNS, steps=150)
+                self.advance(lambda now: now.runs > FAULTY_RUNS + len(self.tasks), steps=150)
                 self.fault_rate = self.provider.fault_rate = self.provider.churn_rate = 0
                 last = self.state().runs + CALM_RUNS
                 self.advance(lambda now: self.settled(now) or now.runs > last, steps=CALM_RUNS * STEPS_A_DAY)
@@ -144,7 +154,10 @@ class History:
             now = self.state()
             if done(now) or self.broken:
                 return
-            self.step(now)
+            if self.fault_rate and now.head.version and not now.run and self.random.random() < 0.08:
+                self.go_back()
+            else:
+                self.step(now)
 
     def step(self, now):
         """Goes to the next message or, if that is later, to the first tick that will find something due."""
@@ -173,6 +186,14 @@ class History:
             self.provider.churn()
         if self.random.random() < 0.04:
             runs.cancel(self.quiet, self.id)
+
+    def go_back(self):
+        """Between runs. A user is refused what is no longer kept, and `forget` while a destination is behind."""
+        with suppress(NotFound, Conflict):
+            if self.random.random() < 0.25:
+                history.forget(self.quiet, self.id)
+            else:
+                history.restore(self.quiet, self.id, self.random.choice(runs.reports(self.quiet, self.id)).run)
 
     def invoke(self, function):
         """One Lambda invocation, with its own scratch storage and its own bad luck."""
@@ -252,7 +273,7 @@ class History:
         if wanted != {row["n"]: row["title"] for row in self.replayed.values()}:
             return False
         copies = {key: row["title"] for key, row in self.replayed.items()}
-        self.require(self.read(keys.current("s")) == self.replayed, "the stable key is not the latest version")
+        self.check_files()
         self.require(
             not self.delivers or self.index == copies, "a destination that is current differs from the dataset"
         )
@@ -260,33 +281,50 @@ class History:
         self.require(len(announced) == now.runs, "a run was never announced")
         return True
 
-    def read(self, key):
-        rows = pq.ParquetFile(pa.BufferReader(self.cloud.objects[key][0])).read(use_threads=False).to_pylist()
+    def by_id(self, rows):
         self.on_bytes(str(rows).encode())
         self.require(len({row["_id"] for row in rows}) == len(rows), "a file holds an id twice")
         return {row["_id"]: row for row in rows}
 
+    def check_files(self):
+        objects, stable = self.cloud.objects, keys.current("s")
+        found = self.by_id(tables.parquet(objects, stable)) if stable in objects else None
+        wanted = self.replayed if self.keeps_file and self.versions else None
+        self.require(found == wanted, "the stable key is not the latest version")
+        for item in self.quiet.table.list(versions.group(self.id)):
+            kept = versions.from_item(self.id, item)
+            self.require(kept.keys() <= set(objects), "clean-up took a file of a version that is kept")
+
     def on_document(self, group, doc):
+        if group == state.GROUP and (run := json.loads(doc)["run"]) and run["task"]:
+            self.tasks[run["report"]["run"]] = run["task"]
         if not group.startswith("versions#") or doc == getattr(self, "published", None):
             return
-        self.published, version = doc, json.loads(doc)
-        self.version += 1
+        self.published, version = doc, Version.model_validate_json(doc)
         self.tally["versions"] += 1
-        self.require(version["number"] == self.version, "a published version was replaced")
-        if not self.require({version["data"], version["changes"]} <= set(self.cloud.objects), "a version lacks a file"):
+        self.require(version.number == len(self.versions) + 1, "a published version was replaced")
+        if not self.require(version.keys() <= set(self.cloud.objects), "a version lacks a file"):
             return
-        for key, row in self.read(version["changes"]).items():
-            op = row.pop("_op", "added")
-            self.require((op == "added") == (key not in self.replayed), "the change log does not follow on")
+        before, self.places = self.places, tables.rows_by_place(self.cloud.objects, version)
+        task = self.tasks.get(version.run)
+        for op, key, new, old in tables.changes(self.cloud.objects, version, self.places, before):
+            self.require(old == self.replayed.get(key) and (op == "added") == (not old), "the log does not follow on")
             if op == "removed":
-                self.require(self.provider.may_be_removed(row["n"]), "a row that the API still has was removed")
-                self.tally["excused"] += row["n"] in self.provider.rows()
+                allowed = task or self.provider.may_be_removed(old["n"])
+                self.require(allowed, "a row that the API still has was removed")
+                self.tally["excused"] += not task and old["n"] in self.provider.rows()
                 self.replayed.pop(key, None)
             else:
-                self.replayed[key] = row
-        data = self.read(version["data"])
-        self.require(len(data) == version["rows"], "a version is not whole")
+                self.replayed[key] = new
+        data = self.by_id(self.places.values())
+        self.require(len(data) == version.rows, "a version is not whole")
         self.require(data == self.replayed, "replaying the change log does not give the dataset")
+        if task:
+            self.tally[task["name"]] += 1
+            self.require(data == self.versions[task["version"] - 1], "a restore or a rewrite gave other rows")
+        self.versions.append(data)
+        moved = {row["_id"] for place, row in self.places.items() if place not in before and row in before.values()}
+        self.tally["compactions"] += bool(moved)
 
     def on_bytes(self, data):
         self.require(SECRET.encode() not in data, "a secret was written outside the secret store")

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pagewalk.backends.local import open_backend
 from pagewalk.clock import Clock
-from pagewalk.dataset import read, versions
+from pagewalk.dataset import log, read, versions
 from pagewalk.http.wire import HttpResponse
 from pagewalk.run import worker
 from pagewalk.service import saving
@@ -74,7 +74,7 @@ class Engine:
         return sorted(map(int, self.rows(name)))
 
     def changes(self, name="s"):
-        return sorted((change["op"], change["_id"]) for change in read.changes(self.backend, self.version(name)))
+        return sorted((change["op"], change["_id"]) for change in log.changes(self.backend, self.version(name)))
 
 
 def single(**rest):

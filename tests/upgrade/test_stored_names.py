@@ -29,7 +29,7 @@ def _within(old, new):
         return all(key in new and _within(value, new[key]) for key, value in old.items())
     if isinstance(old, list):
         return len(old) == len(new) and all(map(_within, old, new))
-    return old == new
+    return old == (new["whole"] if isinstance(new, dict) else new)  # the ledger was one file
 
 
 def test_a_destinations_progress_stays_under_its_identity():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pagewalk.dataset import store
+from pagewalk.dataset import log
 from pagewalk.delivery import atomic, loop
 from pagewalk.destinations.postgres import memory
 from pagewalk.destinations.postgres.sink import PostgresSink
@@ -136,13 +136,13 @@ def test_the_log_is_read_outside_the_transaction_and_only_so_far(world, db, monk
     for last in (4, 3, 2):
         deliver(world, jobs(*range(1, last)))
     db.query(RESTORE)
-    fetch, open_transactions = store.changes_file, []
+    fetch, open_transactions = log.check, []
 
     def watched(*arguments):
         open_transactions.extend(db.query("SELECT pid FROM pg_locks WHERE relation = 'jobs'::regclass"))
         return fetch(*arguments)
 
-    monkeypatch.setattr(store, "changes_file", watched)
+    monkeypatch.setattr(log, "check", watched)
     monkeypatch.setattr(atomic, "MAX_LOOK_BACK", 2)
     assert atomic.MAY_HOLD_MORE in resync(world)["warnings"]
     assert set(held(db)) == {"1", "4"} and not open_transactions
@@ -153,7 +153,7 @@ def test_a_log_with_a_missing_file_is_used_as_far_as_it_goes(world, db):
     db.query(BACK_UP)
     deliver(world, jobs(1, 2))
     deliver(world, jobs(1))
-    store.drop_changes(world.backend, world.id, 2)
+    world.backend.blobs.delete([world.version(2).log.key])
     db.query(RESTORE)
     assert atomic.MAY_HOLD_MORE in deliver(world, world.data)["warnings"]
     assert set(held(db)) == {"1", "3"}

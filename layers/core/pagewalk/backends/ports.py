@@ -72,6 +72,12 @@ class Blobs(Protocol):
     def fetch(self, key: str) -> Path:
         """A local file to read, for a key whose content never changes. Raises FileNotFoundError."""
 
+    def is_at_hand(self, key: str) -> bool:
+        """Whether `fetch` would cost nothing."""
+
+    def read(self, key: str, start: int, length: int) -> bytes:
+        """A part of the file. Raises FileNotFoundError."""
+
     def copy(self, source: str, target: str) -> None: ...
 
     def overwrite(self, source: str, target: str, confirm: Callable[[], object]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from pagewalk.backends.ports import Backend
-from pagewalk.dataset import read, store
+from pagewalk.dataset import one_file, read
 from pagewalk.dataset.versions import Version
 from pagewalk.errors import Refused
 from pagewalk.rows.columns import Column
@@ -87,7 +87,8 @@ def _cell(column: Column, separator: str, neutralise: Callable[[str], str]) -> C
 
 
 def _parquet_parts(backend: Backend, version: Version) -> Iterator[bytes]:
-    yield from file_parts(store.data_file(backend, version))
+    with one_file.at_hand(backend, version) as file:
+        yield from file_parts(file)
 
 
 def file_parts(file: Path) -> Iterator[bytes]:

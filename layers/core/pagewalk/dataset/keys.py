@@ -20,25 +20,32 @@ def work(source_id: str, run: int) -> str:
     return f"{all_work(source_id)}{run:010}/"
 
 
-def all_data(source_id: str) -> str:
-    return f"{root(source_id)}versions/"
+def table(source_id: str) -> str:
+    return f"{root(source_id)}table/"
 
 
-def data(source_id: str, version: int, fence: int) -> str:
-    return f"{all_data(source_id)}{version:010}-{fence}.parquet"
+def version(source_id: str, number: int) -> str:
+    """The files that a version brought, and any that a dead worker wrote for it."""
+    return f"{table(source_id)}{number:010}/"
 
 
-def version_of(data_key: str) -> int:
-    return int(data_key.rpartition("/")[2].partition("-")[0])
+def by_fence(folder: str, fence: int) -> str:
+    """How the keys of one worker's files begin. Those of earlier workers sort before it."""
+    return f"{folder}{fence:010}-"
 
 
-def all_changes(source_id: str, version: int) -> str:
-    """The published file, and any that a dead worker wrote for the same version."""
-    return f"{root(source_id)}changes/{version:010}-"
+def before_tables(source_id: str) -> list[str]:
+    """Where formats 1 and 2 kept versions."""
+    return [f"{root(source_id)}versions/", f"{root(source_id)}changes/"]
 
 
-def changes(source_id: str, version: int, fence: int) -> str:
-    return f"{all_changes(source_id, version)}{fence}.parquet"
+def export(source_id: str, number: int, format: str) -> str:
+    return f"{exports(source_id)}{number:010}.{format}"
+
+
+def linked(export_key: str) -> str:
+    """An empty file, which says that someone was given a link to a Parquet export."""
+    return f"{export_key}.linked"
 
 
 def exports(source_id: str) -> str:

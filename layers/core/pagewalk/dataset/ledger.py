@@ -1,220 +1,158 @@
-"""Decides each row's fate from narrow columns alone: the staged ids and hashes against the last ledger.
+"""The ledger: a narrow line for each published row, by which a run finds it without reading the dataset.
 
-The ledger has one line for each published row: its record's key, its item, its content hash, the run and time
-that last saw it, and whether its removal is held. The table `fates` holds the lines that this run changes.
-Each step gives what the next needs: a Comparison finds what is Missing, and a ruling on that gives the Changes.
+A line has the row's id, its record's key, its item, its content hash, the run and time that last saw it, whether its
+removal is held, and its place. Lines are kept in segments, sorted by key. A run adds a segment with the lines that it
+changes; of those with one id, key and item the newest counts, and one with no place says that the row is gone.
+
+The table `fates` has a run's lines, each beside what it was, and its `op`.
 """
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Collection, Sequence
+from itertools import accumulate
+from typing import Any
 
-from orjson import dumps
+from pydantic import BaseModel, model_validator
 
-from pagewalk.dataset import sql
-from pagewalk.dataset.staging import Staging
-from pagewalk.dataset.versions import Version
+from pagewalk.dataset import compaction, sql
+from pagewalk.dataset.files import NARROW, Files, Folder
+from pagewalk.dataset.versions import File
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-ID_BYTES = 180  # for each row in a join; with less, DuckDB spills the values to disk as well
-LINE = "id VARCHAR, key VARCHAR, item VARCHAR, hash UBIGINT, run BIGINT, seen DOUBLE, held BOOLEAN"
-
-# "remove_if_held" holds the rows that are not held yet.
-Ruling = Literal["remove", "remove_if_held", "hold"]
-
-
-class Cutoff(NamedTuple):
-    """An item's rows are missing if they were last seen before this run, or before this time."""
-
-    item: str
-    run: int = 0
-    time: float = 0
+GROUP_ROWS = 4096
+SEGMENT_RATIO = 4
+LINE = {
+    "id": "VARCHAR",
+    "key": "VARCHAR",
+    "item": "VARCHAR",
+    "hash": "UBIGINT",
+    "run": "BIGINT",
+    "seen": "DOUBLE",
+    "held": "BOOLEAN",
+    "part": "INTEGER",
+    "position": "BIGINT",
+}
+REMEMBERED = ("key", "item", "run", "held", "part", "position")
+CHANGED = "op IN ('added', 'updated', 'removed')"
 
 
-class Missed(NamedTuple):
-    """What one item's walk did not see."""
+class Ledger(BaseModel, frozen=True):
+    segments: list[File] = []  # oldest first
+    all_seen: tuple[int, float] = (0, 0)  # the last run that saw every row but the held ones, and when
+    one_item: bool = False  # every line's item is known to be empty
+    facet_counts: File | None = None  # see summaries.py
+    whole: str | None = None  # before format 3: one file, with no places
 
-    rows: int
-    records: int  # the records that those rows came from
-    of_rows: int  # all that the item had
-    unlisted: int = 0  # other rows: expanded ones that a fetched record no longer lists
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_file(cls, given: Any) -> Any:
+        return {"whole": given} if given is None or isinstance(given, str) else given
+
+    def keys(self) -> set[str]:
+        return {file.key for file in (*self.segments, self.facet_counts) if file} | {self.whole or ""}
 
 
-class Comparison:
-    def __init__(self, db: "DuckDBPyConnection", ledger: Path | None, one_item: bool) -> None:
+class Lines:
+    """A ledger, open for one run."""
+
+    def __init__(self, files: Files, ledger: Ledger, one_item: bool) -> None:
         """With `one_item`, every row belongs to the source's only walk, whatever the manifest once said."""
-        self._db = db
-        if ledger:
-            item = "''" if one_item else "item"
-            db.execute(f"CREATE VIEW old AS SELECT * REPLACE ({item} AS item) FROM {sql.parquet(ledger)}")
-        else:
-            db.execute(f"CREATE TABLE old ({LINE})")
-        db.execute(f"CREATE TABLE fates ({LINE}, page BIGINT, op VARCHAR)")
-        db.execute("CREATE TABLE shared (item VARCHAR, lost BIGINT); CREATE TABLE read_again (page BIGINT)")
+        self.files, self.ledger, self.one_item = files, ledger, one_item
+        self._db, self._lookups = files.db, 0
+        columns = [*LINE.items(), *((f"was_{name}", LINE[name]) for name in REMEMBERED)]
+        # `page` is the staged page that has the row's values.
+        self._db.execute(f"CREATE TABLE fates ({', '.join(map(' '.join, columns))}, page BIGINT, op VARCHAR)")
 
-    def take(self, staging: Staging, run: int, now: float) -> None:
-        lists = {"key": "VARCHAR[]", "id": "VARCHAR[]", "whole": "BOOLEAN[]", "hash": "UBIGINT[]"}
-        types = {"page": "BIGINT", "item": "VARCHAR", "again": "BOOLEAN", **lists}
-        seen = f"{run:d}, {now!r}"
-        if staging.staged.repeats_windows:
-            self._note_halved(staging)
+    def of_items(self, items: Collection[str]) -> str:
+        """A query for the lines of these items, and perhaps others."""
+        return self._current("false" if not items else "true" if self.one_item else _one_of("item", items))
+
+    def near(self, ids: str) -> str:
+        """The name of a relation with the lines that have these ids, or have them as their key, and perhaps others."""
+        found = self._db.execute(f"FROM ({ids}) LIMIT {sql.MAX_LITERALS + 1}").fetchall()
+        # A row's key is its id, up to some colon or to its end.
+        is_short = sum(row_id.count(":") + 1 for (row_id,) in found) <= sql.MAX_LITERALS * 2
+        keys = {key for (row_id,) in found if is_short for key in accumulate(row_id.split(":"), "{}:{}".format)}
+        where = _one_of("key", keys) if is_short and len(found) <= sql.MAX_LITERALS else "true"
+        self._lookups += 1
+        name = f"near_{self._lookups}"
+        self._db.execute(f"CREATE {'VIEW' if where == 'true' else 'TABLE'} {name} AS {self._current(where)}")
+        return name
+
+    def add_as_kept(self, ids: str) -> None:
+        """Gives these rows a fate, if they have none, with their lines as they are."""
+        self._db.execute(f"CREATE OR REPLACE TABLE untouched AS FROM ({ids}) AS ids(id) ANTI JOIN fates USING (id)")
         self._db.execute(f"""
-            CREATE TABLE fresh AS SELECT page, item, again, {", ".join(f"unnest({name}) AS {name}" for name in lists)}
-                FROM {sql.json_lines(staging.marks.files(), types, staging.staged.longest)};
-            INSERT INTO read_again SELECT DISTINCT page FROM fresh WHERE again;
-
-            -- Of a record that came twice, the later wins.
-            CREATE TABLE twice AS
-                SELECT key, max(page) FILTER (whole) AS page FROM fresh GROUP BY key HAVING min(page) < max(page);
-            INSERT INTO shared SELECT any_value(item), count(DISTINCT content) - 1 FROM (
-                SELECT key, any_value(item) AS item, bit_xor(hash(id, hash)) AS content
-                FROM fresh SEMI JOIN twice USING (key) ANTI JOIN read_again USING (page)
-                WHERE hash IS NOT NULL GROUP BY key, page
-            ) GROUP BY key;
-            DELETE FROM fresh USING twice WHERE fresh.key = twice.key AND fresh.page < twice.page;
-            DELETE FROM fresh USING (
-                SELECT id, max(page) AS page FROM fresh SEMI JOIN twice USING (key) GROUP BY id
-            ) AS last WHERE fresh.id = last.id AND fresh.page < last.page;
-
-            CREATE TABLE had AS SELECT id, key, hash, held FROM old SEMI JOIN fresh USING (key);
-            INSERT INTO had SELECT id, key, hash, held FROM old SEMI JOIN (
-                SELECT id FROM fresh ANTI JOIN had USING (id) WHERE id IS NOT NULL
-            ) AS moved USING (id);
-
-            INSERT INTO fates
-                SELECT id, fresh.key, item, coalesce(fresh.hash, had.hash), {seen}, false, page, CASE
-                    WHEN fresh.hash IS NULL THEN 'kept'
-                    WHEN had.id IS NULL THEN 'added'
-                    WHEN fresh.hash = had.hash THEN 'unchanged'
-                    ELSE 'updated' END
-                FROM fresh LEFT JOIN had USING (id) WHERE fresh.hash IS NOT NULL OR had.id IS NOT NULL;
-
-            -- A fetched record's other rows are unlisted if it came whole, and otherwise count as seen.
-            INSERT INTO fates
-                SELECT others.id, key, any_value(item), any_value(others.hash), {seen},
-                    bool_or(whole AND held), NULL, if(bool_or(whole), 'unlisted', 'kept')
-                FROM fresh JOIN (SELECT * FROM had ANTI JOIN fresh USING (id)) AS others USING (key)
-                GROUP BY others.id, key;
-            DROP TABLE fresh;
-            DROP TABLE had;
+            INSERT INTO fates BY NAME SELECT old.*, {was("old")}, 'kept' AS op
+            FROM {self.near("FROM untouched")} AS old SEMI JOIN untouched USING (id)
         """)
 
-    def _note_halved(self, staging: Staging) -> None:
-        types = {"page": "BIGINT", "item": "VARCHAR", "window": "VARCHAR", "halved": "BOOLEAN"}
+    def more_held(self) -> int:
+        return self.files.count("fates WHERE held AND op != 'removed'") - self.files.count("fates WHERE was_held")
+
+    def write(self, folder: Folder, rows: int, run: int, afresh: bool = False) -> Ledger:
+        """Stores the fates. `rows` is how many the dataset now has. `afresh` leaves no trace of those that are gone."""
+        ledger, segments = self.ledger, self.ledger.segments
+        [(seen, now)] = self._db.execute(f"""
+            SELECT count(*), min(seen) FILTER (run = {run:d})
+            FROM fates WHERE op != 'removed' AND (held OR run = {run:d})
+        """).fetchall()
+        # One mark for them all, or a walk that changed nothing would rewrite every line.
+        saw_all = seen == rows and now is not None
+        differs = " OR ".join(f"{name} IS DISTINCT FROM was_{name}" for name in REMEMBERED if name != "run")
         self._db.execute(f"""
-            WITH marks AS MATERIALIZED (FROM {sql.json_lines(staging.marks.files(), types, staging.staged.longest)})
-            INSERT INTO read_again SELECT DISTINCT page FROM marks
-            SEMI JOIN (FROM marks WHERE halved) AS halved USING (item, "window") WHERE page IS NOT NULL
+            CREATE VIEW written AS
+                SELECT {", ".join(LINE)} FROM fates WHERE op != 'removed' AND ({differs if saw_all else "true"})
+            UNION ALL BY NAME
+                SELECT id, was_key AS key, was_item AS item FROM fates
+                WHERE op = 'removed' OR key != was_key OR item != was_item
         """)
+        count = self.files.count("written")
+        afresh |= self.one_item and not ledger.one_item
+        if count or afresh:
+            merged = compaction.newest_to_merge([each.rows for each in segments], max(count, GROUP_ROWS), SEGMENT_RATIO)
+            kept = [] if afresh else segments[: len(segments) - merged]
+            segments = [*kept, self._merge(folder, segments[len(kept) :], is_all=not kept)]
+        all_seen = (run, now) if saw_all else ledger.all_seen
+        return Ledger(segments=segments, all_seen=all_seen, one_item=self.one_item, facet_counts=ledger.facet_counts)
 
-    def share_ids_with(self, resumed: Sequence[Cutoff]) -> None:
-        """Counts as duplicates the records that replace what the same walk fetched, in its first run or since."""
-        _load(self._db, "resumed", resumed, "j[1] AS item, j[2]::BIGINT AS run")
-        self._db.execute("""
-            INSERT INTO shared SELECT old.item, count(DISTINCT old.key) FROM old JOIN resumed USING (item)
-            SEMI JOIN (FROM fates ANTI JOIN read_again USING (page) WHERE op = 'updated') AS updated USING (id)
-            WHERE old.run >= resumed.run GROUP BY old.item
-        """)
-
-    def duplicates(self) -> dict[str, int]:
-        """For each item, the records that gave way to a different one with the same id in a later slice."""
-        return dict(self._db.execute("SELECT item, sum(lost) FROM shared GROUP BY item").fetchall())
-
-    def missing(self, cutoffs: Sequence[Cutoff]) -> "Missing":
-        _load(self._db, "cuts", cutoffs, "j[1] AS item, j[2]::BIGINT AS run, j[3]::DOUBLE AS time")
-        self._db.execute("""
-            CREATE TABLE missing AS SELECT old.* FROM old JOIN cuts USING (item) ANTI JOIN fates USING (id)
-            WHERE old.run < cuts.run OR old.seen < cuts.time
-        """)
-        found = self._db.execute("""
-            WITH lost AS (
-                SELECT item, count(key) AS rows, count(DISTINCT key) AS records, count(*) - count(key) AS unlisted
-                FROM (SELECT item, key FROM missing UNION ALL SELECT item, NULL FROM fates WHERE op = 'unlisted')
-                GROUP BY item
-            )
-            SELECT item, rows, records, coalesce(size, 0), unlisted FROM lost LEFT JOIN (
-                SELECT item, count(*) AS size FROM old SEMI JOIN lost USING (item) GROUP BY item
-            ) AS sizes USING (item)
-        """)
-        return Missing(self._db, {item: Missed(*figures) for item, *figures in found.fetchall()})
-
-
-class Missing(NamedTuple):
-    """The published rows that the run did not see. They wait for a ruling."""
-
-    db: "DuckDBPyConnection"
-    by_item: dict[str, Missed]  # those that miss anything
-
-    def records(self) -> Iterator[tuple[str, str]]:
-        """The item and key of each missing record that is not held yet."""
-        found = self.db.execute("SELECT DISTINCT item, key FROM missing WHERE NOT held")
-        while batch := found.fetchmany(10_000):
-            yield from batch
-
-    def rule(self, rulings: Mapping[str, Ruling], spared: Sequence[str] = (), wary: Collection[str] = ()) -> "Changes":
-        """Whatever the ruling, a row that is not held yet is only held if its key is `spared`.
-
-        An unlisted row goes, unless it is not held yet and its item is among the `wary`.
+    def _merge(self, folder: Folder, segments: Sequence[File], is_all: bool) -> File:
+        older = self._current("true") if is_all else self._newest(segments, "true")
+        query = f"""
+            FROM (FROM ({older}) ANTI JOIN written USING (id, key, item) UNION ALL FROM written)
+            WHERE part IS NOT NULL OR {not is_all} ORDER BY key
         """
-        _load(self.db, "rulings", list(rulings.items()), "j[1] AS item, j[2] AS ruling")
-        _load(self.db, "spared", [(key,) for key in spared], "j[1] AS key")
-        _load(self.db, "wary", [(item,) for item in wary], "j[1] AS item")
-        self.db.execute("""
-            UPDATE fates SET op = if(held OR item NOT IN (FROM wary), 'removed', 'held'), held = true
-            WHERE op = 'unlisted';
-            INSERT INTO fates SELECT id, key, item, hash, run, seen, true, NULL,
-                if(if(held, ruling != 'hold', ruling = 'remove' AND key NOT IN (FROM spared)), 'removed', 'held')
-            FROM missing JOIN rulings USING (item)
-        """)
-        held = self.db.execute("SELECT item, count(*) FROM fates WHERE op = 'held' GROUP BY item").fetchall()
-        return Changes(self.db, dict(held))
+        return folder.write("ledger", query, f"{NARROW}, ROW_GROUP_SIZE {GROUP_ROWS}")
+
+    def _current(self, where: str) -> str:
+        run, time = self.ledger.all_seen
+        return f"""
+            SELECT * REPLACE (
+                {"''" if self.one_item else "item"} AS item,
+                if(held, run, greatest(run, {run:d})) AS run,
+                if(held, seen, greatest(seen, {time!r}::DOUBLE)) AS seen
+            ) FROM ({self._newest(self.ledger.segments, where)}) WHERE part IS NOT NULL
+        """
+
+    def _newest(self, segments: Sequence[File], where: str) -> str:
+        if not segments or where == "false":
+            return f"SELECT {', '.join(f'NULL::{kind} AS {name}' for name, kind in LINE.items())} WHERE false"
+        scans = [
+            f"SELECT *, {age} AS age FROM {self.files.parquet(each)} WHERE {where}" for age, each in enumerate(segments)
+        ]
+        if len(scans) == 1:
+            return f"SELECT * EXCLUDE (age) FROM ({scans[0]})"
+        return f"""
+            SELECT * EXCLUDE (age, newest) FROM {sql.union(scans)} LEFT JOIN (
+                SELECT id, key, item, max(age) AS newest FROM {sql.union(scans[1:])} GROUP BY ALL
+            ) USING (id, key, item) WHERE age >= coalesce(newest, 0)
+        """
 
 
-class Changes(NamedTuple):
-    """What becomes of every row."""
-
-    db: "DuckDBPyConnection"
-    held: dict[str, int]  # by item
-
-    def counts(self) -> Counter[str]:
-        return Counter(dict(self.db.execute("SELECT op, count(*) FROM fates GROUP BY op").fetchall()))
-
-    def unlisted(self, run: int) -> int:
-        """The expanded rows that records fetched in this run no longer have."""
-        found = self.db.execute(f"SELECT count(*) FROM fates WHERE op IN ('removed', 'held') AND run = {run:d}")
-        return int(found.fetchall()[0][0])
-
-    def write_ledger(self, file: Path) -> int:
-        """Returns the rows held."""
-        self.db.execute(f"""
-            COPY (
-                SELECT * FROM old ANTI JOIN fates USING (id)
-                UNION ALL SELECT * EXCLUDE (page, op) FROM fates WHERE op != 'removed'
-            ) TO {sql.text(file)} (FORMAT parquet)
-        """)
-        return int(self.db.execute(f"SELECT count(*) FROM {sql.parquet(file)} WHERE held").fetchall()[0][0])
+def was(line: str) -> str:
+    """SQL for the columns of `fates` that say what a line was."""
+    return ", ".join(f"{line}.{name} AS was_{name}" for name in REMEMBERED)
 
 
-def _load(db: "DuckDBPyConnection", table: str, rows: Sequence[tuple[object, ...]], columns: str) -> None:
-    # One JSON parameter: DuckDB takes a long Python list a hundred times more slowly.
-    unnested = "(SELECT unnest(?::JSON::VARCHAR[][]) AS j)"
-    db.execute(f"CREATE TABLE {table} AS SELECT {columns} FROM {unnested}", [dumps(list(map(list, rows))).decode()])
-
-
-@contextmanager
-def comparing(
-    staging: Staging, base: Version | None, ledger: str | None, columns: int, one_item: bool, run: int
-) -> Iterator[Comparison]:
-    """Gives DuckDB memory for a few rows at their full width, and for the ids of all."""
-    scratch, staged, published = staging.scratch, staging.staged, base.rows if base else 0
-    memory = max(sql.BASE_MEMORY, ID_BYTES * max(staged.rows, published)) + columns * sql.MB
-    memory += 8 * (staged.width(base) * min(staged.rows + published, sql.VECTOR) + staged.longest)
-    with scratch.writing(), sql.connect(scratch.folder, memory) as db:
-        comparison = Comparison(db, scratch.backend.blobs.fetch(ledger) if ledger else None, one_item)
-        if staged.rows:
-            comparison.take(staging, run, scratch.backend.clock.now())
-        yield comparison
+def _one_of(column: str, values: Collection[str]) -> str:
+    if len(values) > sql.MAX_LITERALS * 2:
+        return "true"
+    return f"{column} IN ({', '.join(map(sql.text, values))})" if values else "false"

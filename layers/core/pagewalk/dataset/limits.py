@@ -1,16 +1,30 @@
 """What a deployed function's memory and scratch storage hold. Past it a run fails by name, instead of being killed."""
 
-from pagewalk.backends.machine import for_memory, large_memory
+from pagewalk.backends.machine import for_memory, lambda_memory, large_memory
 from pagewalk.errors import TooLarge
 
 MAX_ROWS = 10_000_000
+MAX_DATASET_ROWS = 30_000_000
 MAX_ITEMS = 500_000
+MAX_ONE_FILE = 4 * 2**30  # S3 copies up to 5 GB in one step
 # Publishing does not wait, so the large function costs it little more, and takes it long before it must.
 SMALL_SHARE = 0.05
 
 
 def check_rows(rows: int) -> None:
     _check(rows, MAX_ROWS, "The source has more than the limit of {:,} rows. Split it into several sources")
+
+
+def check_dataset(rows: int) -> None:
+    if rows > MAX_DATASET_ROWS:
+        raise TooLarge(
+            f"The dataset has more than the limit of {MAX_DATASET_ROWS:,} rows. Split it into several sources."
+        )
+
+
+def check_one_file(size: int) -> None:
+    if lambda_memory() and size > MAX_ONE_FILE:
+        raise TooLarge(f"As one Parquet file the dataset would pass the limit of {MAX_ONE_FILE // 2**30} GB.")
 
 
 def check_items(items: int) -> None:

@@ -1,13 +1,14 @@
-"""Streams a version's rows and changes, in an order that never changes."""
+"""Streams a version's rows, in an order that never changes."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from pagewalk.backends import disk
 from pagewalk.backends.ports import Backend
-from pagewalk.dataset import sql, store
-from pagewalk.dataset.versions import Version
+from pagewalk.dataset import sql
+from pagewalk.dataset.files import Files, reading
+from pagewalk.dataset.parts import POSITION, Rows
+from pagewalk.dataset.versions import Part, Version
 from pagewalk.rows.columns import Column
 
 if TYPE_CHECKING:
@@ -17,65 +18,42 @@ Record = dict[str, Any]
 
 
 def rows(backend: Backend, version: Version, start: int = 0, limit: int | None = None) -> Iterator[Record]:
-    with _connect(backend) as db:
-        yield from select(db, version.columns, sql.parquet(store.data_file(backend, version)) + _window(start, limit))
+    end = version.rows if limit is None else start + limit
+    with reading(backend) as files:
+        for part in version.parts:
+            if max(start, 0) < min(end, part.live):
+                yield from _of_part(files, version, part, max(start, 0), min(end, part.live))
+            start, end = start - part.live, end - part.live
+
+
+def _of_part(files: Files, version: Version, part: Part, start: int, end: int) -> Iterator[Record]:
+    """The rows that have left are passed over here, since a join would not promise the order."""
+    gone: set[int] = set()
+    if part.deletes:
+        gone.update(files.db.execute(f"SELECT list(pos) FROM {files.parquet(*part.deletes)}").fetchall()[0][0])
+    first, last = start, end - 1
+    for position in sorted(gone):
+        first, last = first + (position <= first), last + (position <= last)
+    source = Rows(files.path, version).stored([part], f"file_row_number BETWEEN {first} AND {last}")
+    for record in select(files.db, version.columns, source, POSITION):
+        if record.pop("") not in gone:
+            yield record
+
+
+def check(backend: Backend, version: Version) -> None:
+    """Raises NotFound if the version's entry has outlived its rows, as those from before format 3 do."""
+    if not version.metadata:
+        list(islice(rows(backend, version), 1))
 
 
 def csv_lines(backend: Backend, version: Version, columns: list[Column]) -> Iterator[list[tuple[str, bytes]]]:
     """Each row's id and its `sql.csv_line`, some rows at a time. Several times as fast as `rows`."""
-    source = sql.parquet(store.data_file(backend, version))
-    with _connect(backend) as db:
-        result = db.execute(f"SELECT _id, encode({sql.csv_line(columns)}) FROM {source}")
+    with reading(backend) as files:
+        result = files.db.execute(
+            f"SELECT _id, encode({sql.csv_line(columns)}) FROM {Rows(files.path, version).live()}"
+        )
         while batch := result.fetchmany(500):
             yield batch
-
-
-def changes(
-    backend: Backend, version: Version, start: int = 0, limit: int | None = None, removals: bool | None = None
-) -> Iterator[Record]:
-    """`removals` asks for only those, or for only the others."""
-    op = "'added'" if version.number == 1 else "_op"
-    only = "" if removals is None else f" WHERE ({op} = 'removed') = {removals}"
-    source = sql.parquet(store.changes_file(backend, version)) + only + _window(start, limit)
-    with _connect(backend) as db:
-        for record in select(db, version.columns, source, op):
-            yield {"op": record.pop(""), "_id": record["_id"], "record": record}
-
-
-def as_changes(backend: Backend, version: Version, ids: list[str]) -> Iterator[Record]:
-    """What makes each of these rows as the version has it, which for one that it lacks is a removal."""
-    lacking = dict.fromkeys(ids)
-    source = f"{sql.parquet(store.data_file(backend, version))} SEMI JOIN wanted USING (_id)"
-    with _connect(backend) as db:
-        db.execute("CREATE TABLE wanted AS SELECT unnest($1::VARCHAR[]) AS _id", [ids])
-        for record in select(db, version.columns, source):
-            del lacking[record["_id"]]
-            yield {"op": "updated", "_id": record["_id"], "record": record}
-    for row_id in lacking:
-        yield {"op": "removed", "_id": row_id, "record": {"_id": row_id}}
-
-
-def gone(backend: Backend, old: Version, new: Version, start: int = 0, only_changed: bool = False) -> Iterator[Record]:
-    """The rows of `old`, or only those of its change log, that `new` lacks, as removals."""
-    file = store.changes_file(backend, old) if only_changed else store.data_file(backend, old)
-    both = f"{sql.parquet(file)} ANTI JOIN {sql.parquet(store.data_file(backend, new))} AS kept USING (_id)"
-    with _connect(backend) as db:
-        for record in select(db, old.columns, f"{both} ORDER BY _id{_window(start, None)}"):
-            yield {"op": "removed", "_id": record["_id"], "record": record}
-
-
-def ever_gone(backend: Backend, log: Iterable[Version], kept: Iterable[Version]) -> Iterator[Record]:
-    """The rows that any of these versions, all after the first, removed and all of `kept` lack. Only their ids."""
-    with _connect(backend) as db:
-        db.execute("CREATE TABLE removed (_id VARCHAR)")
-        for version in log:
-            file = store.changes_file(backend, version)
-            db.execute(f"INSERT INTO removed SELECT _id FROM {sql.parquet(file)} WHERE _op = 'removed'")
-        for version in kept:
-            file = store.data_file(backend, version)
-            db.execute(f"DELETE FROM removed WHERE _id IN (SELECT _id FROM {sql.parquet(file)})")
-        for record in select(db, [], "(SELECT DISTINCT _id FROM removed)"):
-            yield {"op": "removed", "_id": record["_id"], "record": record}
 
 
 def select(db: "DuckDBPyConnection", columns: list[Column], source: str, extra: str = "") -> Iterator[Record]:
@@ -85,13 +63,3 @@ def select(db: "DuckDBPyConnection", columns: list[Column], source: str, extra: 
     while batch := result.fetchmany(500):
         for row in batch:
             yield dict(zip(names, row, strict=False))
-
-
-@contextmanager
-def _connect(backend: Backend) -> Iterator["DuckDBPyConnection"]:
-    with disk.writing(backend.scratch), sql.connect(backend.scratch) as db:  # a large read spills to disk
-        yield db
-
-
-def _window(start: int, limit: int | None) -> str:
-    return ("" if limit is None else f" LIMIT {limit:d}") + (f" OFFSET {start:d}" if start else "")

@@ -1,7 +1,7 @@
 """DuckDB, confined. Names and paths reach SQL only through `name` and `text`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from errno import EDQUOT, ENOSPC
 from glob import escape
@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 MB = 1024 * 1024
 BASE_MEMORY = 400 * MB
 MAX_MEMORY = 2000 * MB  # of a function's standard memory; Python needs the rest
+THREADS = 2  # each needs memory of its own
 VECTOR = 2048  # the rows that DuckDB holds at once, however wide they are
+ID_BYTES = 180  # for each row in a join; with less, DuckDB spills the values to disk as well
+IN_MEMORY_IDS = 3_000_000  # of a dataset's own; a join of more of them spills
+MAX_LITERALS = 5000  # in a list by which row groups are passed over; with more, few would be
 NO_MEMORY = "The dataset does not fit in the memory at hand. Keep fewer fields or split it."
 NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
@@ -45,7 +49,7 @@ def connect(folder: Path, memory: int | None = None) -> Iterator["DuckDBPyConnec
     with TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as spill:
         config: dict[str, str | bool | int | float | list[str]] = {
             "memory_limit": f"{min(memory or most, most)}B",
-            "threads": 2,  # each needs memory of its own
+            "threads": THREADS,
             "temp_directory": spill,
             **NO_EXTENSIONS,
             # Each join here has its narrow side on the right, which DuckDB cannot tell from a JSON file's name.
@@ -83,15 +87,24 @@ def name(identifier: str) -> str:
 
 
 def text(value: str | Path) -> str:
-    return "'" + str(value).replace("'", "''") + "'"
+    return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
-def pattern(file: Path) -> str:
+def pattern(file: Path | str) -> str:
     return text(escape(str(file)))
 
 
-def parquet(file: Path) -> str:
-    return f"read_parquet({pattern(file)}, hive_partitioning = false)"
+def parquet(*files: Path | str, options: str = "") -> str:
+    return f"read_parquet([{', '.join(map(pattern, files))}], hive_partitioning = false{options and ', '}{options})"
+
+
+def union(queries: Iterable[str]) -> str:
+    return "(" + " UNION ALL ".join(f"({query})" for query in queries) + ")"
+
+
+def memory_for(rows: int, width: int, columns: int, longest: int = 0) -> int:
+    """Enough for a few rows at their full width, and for the ids of all."""
+    return max(BASE_MEMORY, ID_BYTES * rows) + columns * MB + 8 * (width * min(rows, VECTOR) + longest)
 
 
 def json_lines(files: Sequence[Path], types: dict[str, str], longest: int) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-from pagewalk.dataset import read, store
+from pagewalk.dataset import log
 from pagewalk.dataset.versions import Version
 from pagewalk.delivery import sharing
 from pagewalk.delivery.lock import DeliveryLock
@@ -63,7 +63,7 @@ class AtomicSender(Sender):
             else:
                 writer.send(chain(removals, self._owed(version)))
             if writer.unsent and version.number == self._head.number:
-                writer.send(read.as_changes(self._backend, version, list(writer.unsent)))
+                writer.send(log.as_changes(self._backend, version, list(writer.unsent)))
             writer.settle()
             sink.finish()
             if delivery.full:  # we may never learn whether the commit was made
@@ -88,7 +88,7 @@ class AtomicSender(Sender):
             yield from self._everything(version)
         elif self._delivery.position < version.number:
             for removals in (True, False):  # so that a row can take over a unique value from one that it replaces
-                yield from read.changes(self._backend, version, removals=removals)
+                yield from log.changes(self._backend, version, removals=removals)
 
     def _stale_rows(self, found: Found, version: Version) -> Iterable[Change]:
         """Removals of what it may hold from other versions, but none from before it was first sent one."""
@@ -105,7 +105,7 @@ class AtomicSender(Sender):
     def _look_back(self, found: Found) -> Iterator[Change]:
         """A removed row that another source has by now is that source's."""
         kept = [self._head, *sharing.latest_versions(self._lock, self._context, self._destination)]
-        rows = read.ever_gone(self._backend, self._log(found), kept)
+        rows = log.ever_gone(self._backend, self._log(found), kept)
         return chain(list(islice(rows, 1)), rows)  # the first row comes once every file is read
 
     def _log(self, found: Found) -> Iterator[Version]:
@@ -113,7 +113,7 @@ class AtomicSender(Sender):
         numbers = range(self._delivery.doubted, found.first, -1)
         with suppress(NotFound):
             for version in map(self._version, numbers[:MAX_LOOK_BACK]):
-                store.changes_file(self._backend, version)
+                log.check(self._backend, version)
                 yield version
             if len(numbers) <= MAX_LOOK_BACK:
                 return

@@ -81,7 +81,7 @@ class RejectedRowFinder:
             yield {**group[0], "_id": f"pagewalk-probe-{uuid4().hex}"}
             return
         shift = self._context.delivery.failures
-        with suppress(NotFound):  # of a version in the middle of the log, only the changes are kept
+        with suppress(NotFound):  # of a version from before format 3, only the changes may be kept
             for start in _spread(self._version.rows, shift):
                 for record in list(read.rows(self._context.backend, self._version, start, 1)):
                     yield {"op": "updated", "_id": record["_id"], "record": record}

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from pagewalk.dataset import read, store, versions
+from pagewalk.dataset import log, read, versions
 from pagewalk.dataset.versions import Version
 from pagewalk.delivery.lock import DeliveryLock
 from pagewalk.delivery.rejected_rows import RejectedRowFinder
@@ -54,7 +54,7 @@ class Sender:
         if self._delivery.full:
             self._sync(version)
         else:
-            self._send(version, read.changes(self._backend, version, self._delivery.sent))
+            self._send(version, log.changes(self._backend, version, self._delivery.sent))
 
     def _replace(self, version: Version) -> None:
         """One that an earlier attempt handed over is only waited for, or a slow one would never be seen to end."""
@@ -76,7 +76,7 @@ class Sender:
         delivery = self._delivery
         try:
             version = self._version(delivery.target if delivery.full else delivery.position + 1)
-            (store.data_file if delivery.full else store.changes_file)(self._backend, version)
+            (read.check if delivery.full else log.check)(self._backend, version)
             held = version if delivery.full else self._version(delivery.position)
         except NotFound:
             pass
@@ -103,15 +103,15 @@ class Sender:
 
     def _removals(self, base: int, version: Version) -> Iterator[Change]:
         try:
-            yield from read.gone(self._backend, self._version(base), version, self._delivery.sent)
+            yield from log.gone(self._backend, self._version(base), version, self._delivery.sent)
         except NotFound:
             yield from islice(self._removals_by_log(base, version), self._delivery.sent, None)
 
     def _removals_by_log(self, base: int, version: Version) -> Iterator[Change]:
-        """For a base that was passed through while catching up, whose own rows were already cleaned up."""
+        """For a base whose own rows are gone: it is from before format 3, or was erased."""
         for number in range(base + 1, version.number + 1):
             try:
-                yield from read.gone(self._backend, self._version(number), version, only_changed=True)
+                yield from log.gone(self._backend, self._version(number), version, only_changed=True)
             except NotFound:
                 self._context.warn(MAY_HOLD_MORE)
 

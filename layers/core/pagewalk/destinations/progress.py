@@ -71,6 +71,11 @@ class Delivery(Stored):
         former.start_over(0)
         return Delivery.model_validate(former.model_dump(include={"full", "bases", "doubted", "unsent", "notes"}))
 
+    def pass_on_to(self, version: int) -> None:
+        """That version has the very rows of the one before it, which is erased."""
+        if not self.full and self.position == version - 1:
+            self.position = self.target = version
+
     def recover(self) -> None:
         self.failures, self.retry_at, self.error = 0, 0, None
 

@@ -1,9 +1,10 @@
 """Downloads. What would outlast an API Gateway request is exported by the deliver function, while the client polls."""
 
+from math import inf
 from typing import NamedTuple
 
 from pagewalk.backends.ports import Backend, Nudge
-from pagewalk.dataset import export, keys, store, versions
+from pagewalk.dataset import export, keys, one_file, versions
 from pagewalk.dataset.versions import Version
 from pagewalk.errors import TooLarge
 from pagewalk.exports import files
@@ -30,9 +31,12 @@ def prepare(backend: Backend, stored: SavedSource, format: str, exact: bool = Fa
     export.check_format(format)
     version = versions.get(backend.table, stored.id, state.load(backend.table, stored.id).head.version)
     kind = files.EXACT_CSV if exact and format == "csv" else format
-    key = store.as_one_file(version) if format == "parquet" else _exported(backend, stored.id, version, kind)
+    key = one_file.as_it_is(version) if format == "parquet" else None
     if key is None:
-        return None
+        if (key := _exported(backend, stored.id, version, kind)) is None:
+            return None
+        if format == "parquet":
+            files.mark(backend, keys.linked(key))
     marked = kind == "csv" and any(backend.blobs.list(files.marked_key(key)))
     name = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in stored.source.name)
     return Download(key, f"{name}.{format}", export.FORMATS[format], marked)
@@ -45,7 +49,7 @@ def _exported(backend: Backend, source_id: str, version: Version, format: str) -
     def younger(key: str, seconds: float) -> bool:
         return key in ages and ages[key] < seconds
 
-    if younger(ready := files.ready_key(source_id, version.number, format), REUSED_FOR):
+    if younger(ready := keys.export(source_id, version.number, format), inf if format == "parquet" else REUSED_FOR):
         return ready
     if not backend.has_queue or _small(backend, version):
         return files.store(backend, source_id, version, format)
@@ -53,7 +57,7 @@ def _exported(backend: Backend, source_id: str, version: Version, format: str) -
     if finished := [key for key in ages if key.endswith(f".{format}") and younger(key, JUST_NOW)]:
         return max(finished)
     if younger(files.failed_key(source_id, format), JUST_NOW):
-        raise TooLarge("The dataset in this format does not fit in the deliver function's storage. Download Parquet.")
+        raise TooLarge("The dataset in this format does not fit in the deliver function's storage. Read its table.")
     if not younger(asked := files.asked_key(source_id, format), ANSWERED_WITHIN):
         files.mark(backend, asked)
         backend.signals.nudge([Nudge(source=source_id, export=format)])
@@ -62,4 +66,4 @@ def _exported(backend: Backend, source_id: str, version: Version, format: str) -
 
 def _small(backend: Backend, version: Version) -> bool:
     few = version.rows <= AT_ONCE_ROWS and version.rows * len(version.columns) <= AT_ONCE_CELLS
-    return few and store.data_file(backend, version).stat().st_size <= AT_ONCE_BYTES
+    return few and sum(part.data.size for part in version.parts) <= AT_ONCE_BYTES

@@ -16,10 +16,6 @@ from pagewalk.sources import registry, state
 EXACT_CSV = "csv-exact"
 
 
-def ready_key(source_id: str, number: int, format: str) -> str:
-    return f"{keys.exports(source_id)}{versions.key(number)}.{format}"
-
-
 def marked_key(ready: str) -> str:
     return f"{ready}.marked"
 
@@ -33,7 +29,7 @@ def failed_key(source_id: str, format: str) -> str:
 
 
 def store(backend: Backend, source_id: str, version: Version, format: str) -> str:
-    key, exact = ready_key(source_id, version.number, format), format == EXACT_CSV
+    key, exact = keys.export(source_id, version.number, format), format == EXACT_CSV
     with backend.workers.enter() as worker, scratch(backend, worker) as folder:
         note_once = cache(lambda: folder.store(marked_key(key), []))  # so it is there before the export is
         return folder.store(key, export.stream(backend, version, "csv" if exact else format, exact, note_once))

@@ -4,43 +4,47 @@ from contextlib import suppress
 
 from pagewalk.backends.lease import LeaseLost
 from pagewalk.backends.ports import Backend, Write
-from pagewalk.dataset import keys, store, versions
+from pagewalk.dataset import keys, retention, versions
 from pagewalk.dataset.versions import Version
-from pagewalk.errors import NotFound, Unreadable
+from pagewalk.errors import NotFound, TooLarge, Unreadable
 from pagewalk.expressions.dates import iso
+from pagewalk.run import stable_file, upgrade
 from pagewalk.schedule.tick import nudge
 from pagewalk.settings.schedule import After
 from pagewalk.sources import registry
 from pagewalk.sources import state as states
-from pagewalk.sources.deleting import drop_current
 from pagewalk.sources.lock import SourceLock
 from pagewalk.sources.report import Report, reports_group
 from pagewalk.sources.state import State, earliest
 
-DAY = 86400
-LOG_KEPT = 30 * DAY
-BATCH = 50  # a run adds one version and one report, so this soon clears any backlog
+REPORTS_KEPT = 30 * 86400  # or as long as the versions, which are asked for by their runs
+BATCH = 50  # a run adds one report, so this soon clears any backlog
 
 
 def do_chores(lock: SourceLock) -> None:
     backend, state = lock.backend, lock.state
     if state.chores_at is None:
         return
-    current = (state.name, state.head.version)
-    if state.head.version and state.current != current:
-        latest = versions.get(backend.table, state.id, state.head.version)
-        backend.blobs.overwrite(store.as_one_file(latest), keys.current(state.name), confirm=lock.refresh)
-    if state.current and state.current[0] != state.name:
-        drop_current(backend, state.id, state.current[0])
-    if state.last and state.announced != state.last.run:
-        backend.signals.finished(state.last.model_dump())
-        if state.last.status != "failed":
+    source = registry.get(backend.table, state.id).source
+    head = versions.get(backend.table, state.id, state.head.version) if state.head.version else None
+    if head and state.chore_takeovers <= stable_file.MAX_TAKEOVERS:
+        with suppress(TooLarge):  # the next run that needs the table says so
+            head = upgrade.as_table(lock, source, head)
+    if head and state.erasing:
+        _erase(backend, head)
+    current, warning = stable_file.update(lock, head, source.parquet_file)
+    if warning:
+        lock.change(lambda now: _warn(now, warning))
+    if (last := lock.state.last) and state.announced != last.run:
+        backend.signals.finished(last.model_dump())
+        if last.status != "failed":
             _wake_followers(backend, state.name)
-    _clean(backend, state)
+    _clean(lock, head, source.history.total_seconds())
 
     def done(now: State) -> None:
-        now.current, now.announced = current, state.last.run if state.last else None
-        if now.name == state.name:
+        now.current, now.announced = current, last.run if last else None
+        now.chore_takeovers, now.erasing = 0, False
+        if (now.name, now.chores_at) == (state.name, state.chores_at):  # or a save has asked for more
             now.chores_at = None
 
     try:
@@ -50,6 +54,22 @@ def do_chores(lock: SourceLock) -> None:
         with suppress(NotFound):
             states.change(backend, state.id, lambda now: _redo(now, backend.clock.now()))
         raise
+
+
+def _warn(state: State, warning: str) -> list[Write]:
+    if not state.last:
+        return []
+    state.last.warnings, others = [], state.last.warnings
+    state.last.warn([warning, *others])
+    return [state.last.write(state.id)]
+
+
+def _erase(backend: Backend, head: Version) -> None:
+    retention.erase_before(backend, head)
+    for item in backend.table.list(reports_group(head.source)):
+        report = Report.model_validate_json(item.doc)
+        if report.warnings and report.run < head.run:  # they show values by example
+            backend.table.write(report.model_copy(update={"warnings": []}).write(head.source))
 
 
 def _redo(state: State, now: float) -> None:
@@ -68,38 +88,30 @@ def _wake_followers(backend: Backend, name: str) -> None:
                 nudge(backend, states.change(backend, follower.id, wake))
 
 
-def _clean(backend: Backend, state: State) -> None:
+def _clean(lock: SourceLock, head: Version | None, keep: float) -> None:
     """Deletes what no reader, destination or later run can need."""
-    now = backend.clock.now()
-    needed = {state.head.version}.union(*(delivery.pinned() for delivery in state.deliveries.values()))
+    backend, state = lock.backend, lock.state
     _clean_work(backend, state)
-    store.drop_old_data(backend, state.id, state.head.version, needed)
-    _clean_log(backend, state, needed, now)
-    _clean_reports(backend, state, now)
-    backend.blobs.delete([blob.key for blob in backend.blobs.list(keys.exports(state.id)) if blob.modified < now - DAY])
+    if head:
+        pinned = {number for delivery in state.deliveries.values() for number in delivery.pinned()}
+        retention.expire(backend, head, keep, pinned)
+        retention.drop_unpublished(backend, head, lock.fence)
+        retention.drop_exports(backend, head)
+    _clean_reports(backend, state, max(keep, REPORTS_KEPT))
 
 
 def _clean_work(backend: Backend, state: State) -> None:
     """Only that of finished runs, so that it is safe even for a worker that has lost its lease."""
-    unfinished = keys.work(state.id, state.run.number if state.run else state.runs + 1)
-    kept = (state.head.ledger, state.head.partitions, state.head.orders)
+    unfinished = keys.work(state.id, state.open_run())
+    kept = {*state.head.ledger.keys(), state.head.partitions, state.head.orders, state.head.pages}
     files = backend.blobs.list(keys.all_work(state.id))
     backend.blobs.delete([blob.key for blob in files if blob.key < unfinished and blob.key not in kept])
 
 
-def _clean_log(backend: Backend, state: State, needed: set[int], now: float) -> None:
-    for item in backend.table.list(versions.group(state.id), limit=BATCH):
-        version = Version.model_validate_json(item.doc)
-        if version.published > now - LOG_KEPT or version.number >= state.head.version:
-            return
-        if version.number not in needed:
-            store.drop_changes(backend, state.id, version.number)
-            backend.table.write(Write(item.group, item.key, None))
-
-
-def _clean_reports(backend: Backend, state: State, now: float) -> None:
+def _clean_reports(backend: Backend, state: State, keep: float) -> None:
+    cutoff = iso(backend.clock.now() - keep)
     for item in backend.table.list(reports_group(state.id), limit=BATCH):
         report = Report.model_validate_json(item.doc)
-        if (report.finished or "") > iso(now - LOG_KEPT) or (state.last and report.run >= state.last.run):
+        if (report.finished or "") > cutoff or (state.last and report.run >= state.last.run):
             return
         backend.table.write(Write(item.group, item.key, None))

@@ -1,6 +1,6 @@
 """Stops a run that would blank a field or empty an expanded list only because the manifest no longer finds it."""
 
-from pagewalk.dataset.ledger import Changes
+from pagewalk.dataset.comparison import Changes
 from pagewalk.dataset.merge import Merge
 from pagewalk.errors import FieldLost
 from pagewalk.manifest.model import Expand, Manifest

@@ -56,7 +56,8 @@ def _publish(run: ActiveRun) -> Report:
     verdict = Verdict(run)
     removals = Removals(run, verdict)
     version = None
-    if not verdict.all_failed and (run.checkpoint.staged.rows or removals.are_possible):
+    is_known_empty = not run.base and verdict.all_ended  # its table is published all the same, for queries to find
+    if not verdict.all_failed and (run.checkpoint.staged.rows or removals.are_possible or is_known_empty):
         with publish.compare(run) as comparison:
             verdict.check_ids(comparison)
             changes = removals.decide(comparison)

@@ -4,16 +4,18 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
 from pagewalk.backends.ports import Write
-from pagewalk.dataset import limits
-from pagewalk.dataset.ledger import Changes, Comparison, comparing
+from pagewalk.dataset import limits, store
+from pagewalk.dataset.comparison import Changes, Comparison, comparing
 from pagewalk.dataset.merge import Merge
+from pagewalk.dataset.store import Content
 from pagewalk.dataset.versions import Version
 from pagewalk.expressions.dates import iso
+from pagewalk.manifest.model import Manifest
 from pagewalk.paging.walk import Ending
 from pagewalk.partitions import for_each, orders
 from pagewalk.partitions import state as partition_states
 from pagewalk.partitions.state import PartitionState
-from pagewalk.run import lost_fields
+from pagewalk.run import lost_fields, upgrade
 from pagewalk.run.active import ActiveRun
 from pagewalk.run.verdict import Status, Verdict
 from pagewalk.schedule import next_run
@@ -24,25 +26,39 @@ from pagewalk.sources.state import Head, State
 
 
 def compare(run: ActiveRun) -> AbstractContextManager[Comparison]:
-    one_item = not (run.manifest.for_each or run.manifest.file)
-    return comparing(run.staging, run.base, run.head.ledger, len(run.mapper.columns), one_item, run.state.number)
+    prepare(run)
+    columns = len(run.mapper.columns)
+    return comparing(run.staging, run.base, run.head.ledger, columns, has_one_item(run.manifest), run.state.number)
+
+
+def prepare(run: ActiveRun) -> None:
+    if run.base:
+        run.base = upgrade.as_table(run.lock, run.source.source, run.base)
+    run.head.ledger = run.lock.state.head.ledger
+
+
+def has_one_item(manifest: Manifest) -> bool:
+    return not (manifest.for_each or manifest.file)
 
 
 def write(run: ActiveRun, comparison: Comparison, changes: Changes) -> Version | None:
     """Stores the ledger and, if any row or column changed, a version. Counts the changes into the report and head."""
-    report, head, lock = run.report, run.head, run.lock
-    report.duplicates += sum(comparison.duplicates().values())
+    run.report.duplicates += sum(comparison.duplicates().values())
     merge = Merge(changes, run.staging, run.base, run.mapper.columns, run.manifest)
     if not (run.manifest.file or run.forced):
         lost_fields.check(run, merge, changes)
-    report.added, report.updated = merge.counts["added"], merge.counts["updated"]
-    report.unchanged, report.removed = merge.counts["unchanged"], merge.counts["removed"]
+    return write_content(run, changes, merge.content())
+
+
+def write_content(run: ActiveRun, changes: Changes, content: Content, afresh: bool = False) -> Version | None:
+    report, head, counts = run.report, run.head, changes.counts()
+    report.added, report.updated = counts["added"], counts["updated"]
+    report.unchanged, report.removed = counts["unchanged"], counts["removed"]
     head.records += report.added - report.removed
-    limits.check_rows(head.records)
-    head.ledger = f"{run.folder}ledger-{lock.fence}.parquet"
-    head.held = changes.write_ledger(file := lock.scratch.file())
-    run.backend.blobs.put(head.ledger, file)
-    version = merge.write_version(run.source.id, lock.fence, report.run, head.records)
+    limits.check_dataset(head.records)
+    writer = upgrade.writer(run.lock, run.source.source)
+    version, head.ledger, more_held = store.write(writer, changes.lines, run.base, content, report.run, afresh)
+    head.held += more_held
     head.version = version.number if version else head.version
     return version
 
@@ -117,15 +133,18 @@ def commit(
         assert state.run
         run, state.run = state.run, None
         state.head, state.last, state.chores_at = head, report, now
+        state.erasing |= bool(version and run.task and run.task.name == "forget")
         for delivery in state.deliveries.values() if version else ():
-            delivery.since = delivery.since or now
+            if state.erasing:
+                delivery.pass_on_to(head.version)
+            else:
+                delivery.since = delivery.since or now
         stored = registry.get(backend.table, source_id)
-        inspecting = {each.identity for each in stored.source.destinations if each.inspects}
-        for key, delivery in state.deliveries.items():
-            delivery.check = key in inspecting
+        state.ask_for_inspections(stored.source)
         report.destinations = state.destinations()
-        next_run.after_run(backend, state, stored, run.started, retry=run.scheduled and ending.passing)
-        return [report.write(source_id), *([version.write(source_id)] if version else [])]
+        if not run.task:
+            next_run.after_run(backend, state, stored, run.started, retry=run.scheduled and ending.passing)
+        return [report.write(source_id), *([version.write()] if version else [])]
 
     lock.change(edit)
     return report

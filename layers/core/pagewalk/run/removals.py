@@ -6,7 +6,7 @@ The second time is the walk's own second look, or else the next walk: until then
 from array import array
 from typing import NamedTuple
 
-from pagewalk.dataset.ledger import Changes, Comparison, Cutoff, Missed, Missing, Ruling
+from pagewalk.dataset.comparison import Changes, Comparison, Cutoff, Missed, Missing, Ruling
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging import steps
 from pagewalk.paging.walk import Ending, Walk

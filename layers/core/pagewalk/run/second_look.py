@@ -2,7 +2,7 @@
 
 from array import array
 
-from pagewalk.dataset.ledger import Missed
+from pagewalk.dataset.comparison import Missed
 from pagewalk.errors import CallFailed
 from pagewalk.paging import steps
 from pagewalk.paging.gaps import Gaps

@@ -8,7 +8,7 @@ from pagewalk.backends.disk import DiskFull
 from pagewalk.backends.lease import LeaseLost
 from pagewalk.backends.ports import Backend
 from pagewalk.client.non_answers import error_at_the_end
-from pagewalk.dataset.ledger import Cutoff
+from pagewalk.dataset.comparison import Cutoff
 from pagewalk.errors import CallFailed, Conflict, Refused, TooLarge
 from pagewalk.expressions.json5 import parse
 from pagewalk.formats.unpacking import inflate, without_guard
@@ -55,6 +55,7 @@ def upload(
         raise Refused(f"{name}: {error}".replace("The reply", "The file")) from None
 
     def begin(state: State) -> None:
+        state.check_no_task()
         state.begin_run(backend.clock.now())  # in place of any that was interrupted
 
     try:
@@ -62,7 +63,7 @@ def upload(
             lock.change(begin)
             try:
                 with disk.writing("PAGEWALK_HOME"):
-                    report = _publish(ActiveRun(lock, stored, Worker()), name, found)
+                    _publish(ActiveRun(lock, stored, Worker()), name, found)
             except (Refused, TooLarge) as error:
                 lock.change(lambda state: setattr(state, "run", None))
                 if isinstance(error, DiskFull):  # the file is not at fault
@@ -71,7 +72,8 @@ def upload(
     except LeaseLost:
         raise Conflict("The source was deleted during the upload.") from None
     nudge(backend, lock.state)
-    return report
+    assert lock.state.last  # the report, with any warning that a chore added
+    return lock.state.last
 
 
 def _publish(run: ActiveRun, name: str, found: Found) -> Report:
@@ -91,11 +93,9 @@ def _publish(run: ActiveRun, name: str, found: Found) -> Report:
         raise Refused(NO_USABLE_RECORDS.message)
     checkpoints.save(run)
 
-    version = None
-    if run.checkpoint.staged.rows or run.base:
-        with publish.compare(run) as comparison:
-            changes = comparison.missing([Cutoff(name, run=run.state.number)]).rule({name: "remove"})
-            version = publish.write(run, comparison, changes)
+    with publish.compare(run) as comparison:
+        changes = comparison.missing([Cutoff(name, run=run.state.number)]).rule({name: "remove"})
+        version = publish.write(run, comparison, changes)
     head.run, head.partitions = run.state.number, publish.write_partitions(run, partitions.values())
     ending = Ending(reason="end", message=f"{name} was read.")
     return publish.commit(run.lock, run.report, "complete", ending, head, version)

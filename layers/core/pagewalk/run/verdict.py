@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pagewalk.dataset.ledger import Comparison, Cutoff
+from pagewalk.dataset.comparison import Comparison, Cutoff
 from pagewalk.paging.walk import Counted, Ending, Walk
 from pagewalk.partitions.state import Outcome
 from pagewalk.run.active import ActiveRun
@@ -51,6 +51,10 @@ class Verdict:
             return False
         fetched = sum(walk.counted.fetched for walk in walks.values())
         return fetched > 1 and fetched == sum(walk.counted.deleted for walk in walks.values())
+
+    @property
+    def all_ended(self) -> bool:
+        return self._run.checkpoint.stop is None and all(ending.reason == "end" for ending in self.endings.values())
 
     @property
     def cut_off(self) -> bool:

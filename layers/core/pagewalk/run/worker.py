@@ -9,7 +9,7 @@ from pagewalk.backends.lease import LeaseLost
 from pagewalk.backends.ports import Backend, Nudge
 from pagewalk.errors import CallFailed, Conflict, FieldLost, NoParent, NotFound, PagewalkError, TooLarge
 from pagewalk.paging.walk import Ending, Reason
-from pagewalk.run import pipeline, publish
+from pagewalk.run import pipeline, publish, tasks
 from pagewalk.run.active import ActiveRun, Worker
 from pagewalk.run.after_publish import do_chores
 from pagewalk.schedule import next_run
@@ -110,13 +110,14 @@ def run_now(
 
     try:
         with working_on(backend, source_id, None) as lock:
-            if (run := lock.state.run) and (run.cancelled or run.takeovers > MAX_TAKEOVERS):
+            if (run := lock.state.run) and (run.cancelled or run.task or run.takeovers > MAX_TAKEOVERS):
                 _attempt(lock, Worker())
                 do_chores(lock)
             lock.change(ask)
-            return _attempt(lock, Worker(watch=watch, stop=stop, logins=logins))
+            report = _attempt(lock, Worker(watch=watch, stop=stop, logins=logins))
     except LeaseLost:
         raise Conflict("The source was deleted while it was running.") from None
+    return lock.state.last if report.finished and lock.state.last else report  # a chore may have added a warning
 
 
 def _attempt(lock: SourceLock, worker: Worker) -> Report:
@@ -124,14 +125,15 @@ def _attempt(lock: SourceLock, worker: Worker) -> Report:
     report = lock.state.run.report
     try:
         source = registry.get(lock.backend.table, lock.state.id)
-        if source.source.manifest.file:
+        task = lock.state.run.task
+        if source.source.manifest.file and not task:
             return publish.fail(lock, report, INTERRUPTED)
         if lock.state.run.takeovers > MAX_TAKEOVERS:
             return publish.fail(lock, report, CRASHED)
         run = ActiveRun(lock, source, worker)
         report = run.report
         with disk.writing("PAGEWALK_HOME"):  # a full disk anywhere in a run is the reason for which it fails
-            return pipeline.advance(run)
+            return tasks.carry_out(run, task) if task else pipeline.advance(run)
     except PagewalkError as error:
         lock.refresh()  # a deletion can be the cause
         reason = next((reason for kind, reason in REASONS.items() if isinstance(error, kind)), "error")

@@ -12,7 +12,8 @@ def needs_large(state: State) -> bool:
     checkpoint = state.run.checkpoint if state.run else None
     if checkpoint and checkpoint.walked:
         return limits.is_large(state.head.records + checkpoint.staged.rows, checkpoint.items)
-    return state.chores_at is not None and limits.is_large(state.head.records, 0)
+    reads_every_row = state.chores_at is not None or bool(state.run and state.run.task)
+    return reads_every_row and limits.is_large(state.head.records, 0)
 
 
 def is_too_large_here(state: State) -> bool:

@@ -54,7 +54,7 @@ def _store(lock: SourceLock, manifest: Manifest, offset: float) -> WalkState:
         partition.set_offset(offset, manifest, state.head.full_run, now)
         known[partition.item] = partition  # items that are gone stay, for a run to remove their rows
     # In the next run's folder, which no clean-up touches before that run, not even one by a worker that lost its lease.
-    key = f"{keys.work(state.id, state.runs + 1)}items-{lock.fence}.jsonl"
+    key = f"{keys.work(state.id, state.open_run())}items-{lock.fence}.jsonl"
     lock.scratch.store(key, map(partition_states.line, known.values()))
     state = lock.change(lambda state: setattr(state.head, "partitions", key))
     return walk_state.describe(manifest, state, partitions, now)

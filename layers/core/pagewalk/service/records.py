@@ -7,7 +7,7 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from pagewalk.backends.ports import Backend
-from pagewalk.dataset import read, versions
+from pagewalk.dataset import log, read, versions
 from pagewalk.dataset.read import Record
 from pagewalk.dataset.versions import Version
 from pagewalk.errors import Problem, Refused
@@ -66,7 +66,7 @@ def changes(backend: Backend, source_id: str, since: str | None) -> Iterator[Rec
     """What the runs after `since` changed, oldest first; by default what the last run did."""
     first, last = _span(backend, source_id, since)
     for number in range(first, last + 1):
-        yield from read.changes(backend, versions.get(backend.table, source_id, number))
+        yield from log.told(backend, versions.get(backend.table, source_id, number))
 
 
 def change_page(backend: Backend, source_id: str, since: str | None, cursor: str | None, limit: int) -> ChangePage:
@@ -75,7 +75,7 @@ def change_page(backend: Backend, source_id: str, since: str | None, cursor: str
     if number > last:
         return ChangePage(changes=[], next=None)
     version = versions.get(backend.table, source_id, number)
-    page = _fitting(read.changes(backend, version, start, limit))
+    page = _fitting(log.told(backend, version, start, limit))
     number, start = (number, start + len(page)) if start + len(page) < version.changed else (number + 1, 0)
     return ChangePage(changes=page, next=f"{number}-{last}-{start}" if number <= last else None)
 

@@ -151,9 +151,9 @@ def _state(backend: Backend, before: SavedSource | None, after: SavedSource) -> 
     now = state.load(backend.table, after.id) if before else State(id=after.id, name=new.name)
     if before is None or _timing(before) != _timing(after):
         next_run.reschedule(backend, now, after)
-    if old.name != new.name:
+    if (old.name, old.parquet_file) != (new.name, new.parquet_file):
         now.name = new.name
-        now.chores_at = backend.clock.now()  # moves the stable Parquet key
+        now.chores_at = backend.clock.now()  # moves, makes or deletes the stable Parquet file
     if old.manifest != new.manifest:  # its pages may be smaller now
         now.worker_died = False
     # Its limits or its credentials may have changed, so whatever waits for calls asks again.

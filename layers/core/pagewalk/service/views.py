@@ -61,6 +61,8 @@ class SourceView(TypedDict):
     secretsArn: str | None
     schedule: Json | str | None
     enabled: bool
+    keepHistory: str
+    parquetFile: bool
     destinations: list[Json]
     secretNames: list[str]
     status: Status

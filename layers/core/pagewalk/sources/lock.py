@@ -90,6 +90,8 @@ def locked(
             state.worker_died |= state.lease is not None
             if state.lease and state.run:
                 state.run.takeovers += 1
+            if state.lease and state.chores_at is not None:
+                state.chore_takeovers += 1
             if claim:
                 claim(state)
             state.lease = state.grant(backend, worker, deadline)

@@ -18,7 +18,17 @@ from pagewalk.sources.routes import secret_origins
 from pagewalk.sources.source import Source
 
 MAX_SOURCES = 1000
-SOURCE_KEYS = ("schedule", "enabled", "destinations", "secretsArn", "locale", "turSNSites")  # in defaults too
+# In defaults too.
+SOURCE_KEYS = (
+    "schedule",
+    "enabled",
+    "destinations",
+    "secretsArn",
+    "locale",
+    "turSNSites",
+    "keepHistory",
+    "parquetFile",
+)
 ENTRY_KEYS = (*SOURCE_KEYS, "jsonApiSecrets")
 URLS = (("request", "url"), ("paging", "next", "url"), ("auth", "tokenUrl"), ("auth", "request", "url"))
 WINDOWS = ("callsPerMinute", "callsPerDay", "callsPerWeek", "callsPerMonth")

@@ -1,6 +1,6 @@
 """A run under way, and its checkpoint. It stays small: whatever grows with the walk is in files that it counts."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -56,10 +56,18 @@ class Checkpoint(Stored):
     walked: bool = False
 
 
+class Task(BaseModel, frozen=True):
+    """What a run does in place of walking."""
+
+    name: Literal["restore", "forget"]
+    version: int = 0  # to restore
+
+
 class RunState(Stored):
     number: int
     report: Report
     started: float
+    task: Task | None = None
     scheduled: bool = False
     force: bool = False
     held_only: bool = False  # it removes the held rows that it misses too, and no others

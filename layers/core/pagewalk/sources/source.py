@@ -5,6 +5,7 @@ Reading one from storage is cheap: its manifest stays as it was sent until someo
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -16,6 +17,7 @@ from pagewalk.auth.base import Auth
 from pagewalk.destinations import DESTINATIONS
 from pagewalk.destinations.base import Destination
 from pagewalk.expressions import json5
+from pagewalk.expressions.durations import duration
 from pagewalk.expressions.placeholders import secret_names
 from pagewalk.importers.catalog import catalog_manifest
 from pagewalk.manifest.model import Budget, Manifest
@@ -47,6 +49,8 @@ class Source(Model):
     secrets_arn: Annotated[str, pydantic.Field(max_length=2048)] | None = None
     schedule: Schedule | None = None
     enabled: bool = True
+    keep_history: str = "P30D"
+    parquet_file: bool = True
     destinations: Annotated[
         tuple[Annotated[Destination, by_type(*DESTINATIONS)], ...],
         pydantic.Field(max_length=MAX_DESTINATIONS),
@@ -81,6 +85,10 @@ class Source(Model):
         after = self.schedule.after if isinstance(self.schedule, After) else None
         return {name for name in (for_each.get("source"), after) if name}
 
+    @property
+    def history(self) -> timedelta:
+        return duration(self.keep_history)
+
     def templates(self) -> Iterator[tuple[str, Any]]:
         """Everything that may name a secret, by its key's path."""
         yield from self.manifest.templates()
@@ -100,6 +108,12 @@ class Source(Model):
     def _object_or_text(cls, given: Any) -> Any:
         if not isinstance(given, dict | str):
             raise ValueError(f"expected an object, or text that holds one, found {kind_of(given)}")
+        return given
+
+    @field_validator("keep_history", mode="before")
+    @classmethod
+    def _duration(cls, given: Any) -> Any:
+        duration(given)
         return given
 
     @field_validator("catalog_url")

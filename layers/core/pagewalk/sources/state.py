@@ -9,14 +9,16 @@ from pydantic import BaseModel, Field, ValidationError
 
 from pagewalk.backends.lease import Lease
 from pagewalk.backends.ports import Backend, Item, Stale, Table, Write
+from pagewalk.dataset.ledger import Ledger
 from pagewalk.destinations.progress import Delivery
 from pagewalk.errors import Conflict, Damaged, NotFound, Unreadable
 from pagewalk.expressions.dates import iso
 from pagewalk.sources.report import Report
-from pagewalk.sources.run_state import RunOptions, RunState
+from pagewalk.sources.run_state import RunOptions, RunState, Task
+from pagewalk.sources.source import Source
 from pagewalk.stored import Stored
 
-FORMAT = 2  # format 1 is read as it is: 2 only adds members and words that its readers do not know
+FORMAT = 3  # earlier ones are read as they are, and `run/upgrade.py` turns their dataset into a table
 GROUP = "state"
 MAX_ATTEMPTS = 50
 
@@ -28,9 +30,10 @@ class Head(Stored):
     version: int = 0
     records: int = 0
     held: int = 0
-    ledger: str | None = None  # for each row: its hash, when it was last seen, whether its removal is held
+    ledger: Ledger = Ledger()
     partitions: str | None = Field(default=None, alias="memories")  # for each: its offset and unfinished walk
     orders: str | None = None  # for each partition: the pages of its last full walk to reach the end
+    pages: str | None = None  # what is known of the pages that were last fetched
     full_run: int = 0  # the last run that was asked to be full, which later ones finish
     round: int = 0  # the run that began a pass over the items which a later run is to finish
 
@@ -65,6 +68,8 @@ class State(Stored):
     head: Head = Head()
     last: Report | None = None
     chores_at: float | None = Field(default=None, alias="settle_at")  # since when those after a run or rename are owed
+    chore_takeovers: int = 0  # workers that have died at them
+    erasing: bool = False  # they include erasing every earlier version
     announced: str | None = None  # the last run that the outside world was told of
     current: tuple[str, int] | None = None  # the name and version that the stable Parquet key was written with
     token_secret: str | None = None  # where earlier releases kept its rotated tokens, with that secret's version
@@ -96,6 +101,15 @@ class State(Stored):
         """How far each destination is, as a report shows it."""
         return [delivery.report(key, self.head.version) for key, delivery in self.deliveries.items()]
 
+    def open_run(self) -> int:
+        """The number of the run under way, or else of the next. Clean-up leaves its files alone."""
+        return self.run.number if self.run else self.runs + 1
+
+    def ask_for_inspections(self, source: Source) -> None:
+        inspecting = {each.identity for each in source.destinations if each.inspects}
+        for key, delivery in self.deliveries.items():
+            delivery.check = key in inspecting
+
     def grant(self, backend: Backend, worker: str, deadline: float | None) -> Lease:
         self.fence += 1
         return Lease.grant(backend, worker, self.fence, deadline)
@@ -114,6 +128,7 @@ class State(Stored):
         """Begins a run, or passes the options to the one under way."""
         if self.purge_at is not None:
             raise NotFound("There is no such source.")
+        self.check_no_task()
         last = self.last.run if self.last else "none"
         if options.force_held not in (None, last):
             raise Conflict(f"The last run of {self.name} is {last}, so other rows may be held now. Look at it first.")
@@ -122,6 +137,21 @@ class State(Stored):
         run.force |= options.force
         if options.full and not run.full:
             run.full, run.checkpoint = True, None
+
+    def check_no_task(self) -> None:
+        if self.run and self.run.task:
+            raise Conflict(f"{self.name} is carrying out `{self.run.task.name}`. Ask again when that run is over.")
+
+    def begin_task(self, now: float, task: Task) -> RunState:
+        """A run that makes no call, and so leaves the schedule as it is."""
+        if self.purge_at is not None:
+            raise NotFound("There is no such source.")
+        if self.run and self.run.task != task:
+            raise Conflict(f"{self.name} has a run under way. Wait for it, or cancel it, and ask again.")
+        schedule = self.next_run, self.put_off
+        run = self.run or self.begin_run(now)
+        run.task, (self.next_run, self.put_off) = task, schedule
+        return run
 
     def write(self) -> Write:
         due = earliest(self.harvest_due(), *self.deliveries_due().values())

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -46,18 +47,27 @@ class S3Blobs:
         except FileNotFoundError:
             partial = file.with_name(uuid4().hex)
             try:
-                self._download(key, partial)
+                with partial.open("wb") as target:
+                    self._download(key, target)
                 partial.replace(file)
             finally:
                 partial.unlink(missing_ok=True)
         return file
 
-    def _download(self, key: str, file: Path) -> None:
+    def is_at_hand(self, key: str) -> bool:
+        return self._cache.file(key).exists()
+
+    def read(self, key: str, start: int, length: int) -> bytes:
+        self._download(key, target := BytesIO(), Range=f"bytes={start}-{start + length - 1}")
+        return target.getvalue()
+
+    def _download(self, key: str, target: BinaryIO, **request: Any) -> None:
         """One request, where boto3's own download makes two. The SDK does not retry a body that breaks off."""
         s3 = self._clients.s3
         for attempt in range(1, DOWNLOAD_ATTEMPTS + 1):
+            target.seek(0)
             try:
-                with closing(s3.get_object(Bucket=self._bucket, Key=key)["Body"]) as body, file.open("wb") as target:
+                with closing(s3.get_object(Bucket=self._bucket, Key=key, **request)["Body"]) as body:
                     target.writelines(body.iter_chunks(1024**2))
                 return
             except s3.exceptions.NoSuchKey:
@@ -80,7 +90,7 @@ class S3Blobs:
         self._cache.file(target).unlink(missing_ok=True)
 
     def overwrite(self, source: str, target: str, confirm: Callable[[], object]) -> None:
-        """In one request, which takes up to 5 GB: more than the scratch storage lets a version be."""
+        """In one request, which takes up to 5 GB."""
         s3 = self._clients.s3
         for attempt in range(1, OVERWRITE_ATTEMPTS + 1):
             found = s3.list_objects_v2(Bucket=self._bucket, Prefix=target).get("Contents", [])

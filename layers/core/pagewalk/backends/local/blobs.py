@@ -38,6 +38,14 @@ class FolderBlobs:
         file.stat()
         return file
 
+    def is_at_hand(self, key: str) -> bool:
+        return True
+
+    def read(self, key: str, start: int, length: int) -> bytes:
+        with self.fetch(key).open("rb") as file:
+            file.seek(start)
+            return file.read(length)
+
     def copy(self, source: str, target: str) -> None:
         spare = self._root / f".{token_urlsafe()}"
         try:

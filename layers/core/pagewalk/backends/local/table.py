@@ -13,6 +13,7 @@ from pagewalk.backends.ports import ANY, Item, Stale, Write
 
 SCHEMA = """
 PRAGMA journal_mode = WAL;
+PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS items (
     grp TEXT, key TEXT, doc TEXT NOT NULL, revision TEXT NOT NULL, due REAL, PRIMARY KEY (grp, key)
 );

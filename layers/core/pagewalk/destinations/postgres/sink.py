@@ -146,7 +146,7 @@ class PostgresSink(AtomicSink):
         """Rows of ours that the table has, the latest to change first."""
         found = self._present([*self._written, *self._memory.written])
         if len(found) < min(SAMPLE // 2, self._version.rows):
-            with suppress(NotFound, Refusal):  # of a version in the middle of the log, only the changes are kept
+            with suppress(NotFound, Refusal):  # of a version from before format 3, only the changes may be kept
                 others = read.rows(self._context.backend, self._version, 0, SAMPLE)
                 found += self._present([values.key(record["_id"]) for record in others])
         return sample(found)

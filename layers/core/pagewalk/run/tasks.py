@@ -1,0 +1,70 @@
+"""Runs that make no call: `restore` and `forget`. One that is taken over begins again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pagewalk.dataset import files, restore, sql, versions
+from pagewalk.dataset.comparison import Changes
+from pagewalk.dataset.ledger import Lines
+from pagewalk.dataset.store import Content
+from pagewalk.dataset.versions import Version
+from pagewalk.paging.walk import Ending
+from pagewalk.partitions import state as partition_states
+from pagewalk.partitions.state import PartitionState
+from pagewalk.run import publish
+from pagewalk.run.active import ActiveRun
+from pagewalk.sources.report import Report
+from pagewalk.sources.run_state import Task
+
+CANCELLED = Ending(reason="cancelled", message="The run was cancelled before it changed anything.")
+FORGOTTEN = "The files were rewritten, and every earlier version and change is erased."
+
+
+def carry_out(run: ActiveRun, task: Task) -> Report:
+    if run.cancelled:
+        return publish.fail(run.lock, run.report, CANCELLED)
+    publish.prepare(run)
+    assert run.base
+    run.head.pages = None
+    if task.name == "restore":
+        target = versions.get(run.backend.table, run.source.id, task.version)
+        version = _restore(run, run.base, target)
+        message = f"The dataset is as run {target.run} left it."
+        message += "" if run.manifest.file else " The next walk is a full one."
+    else:
+        version, message = _forget(run, run.base), FORGOTTEN
+    run.head.run = run.state.number
+    return publish.commit(run.lock, run.report, "complete", Ending(reason="end", message=message), run.head, version)
+
+
+def _restore(run: ActiveRun, base: Version, target: Version) -> Version | None:
+    with _open(run, base, target) as lines:
+        content = restore.to_version(lines, base, target, run.state.number)
+        version = publish.write_content(run, Changes(lines, {}), content)
+        changed = restore.items_changed(lines)
+    run.report.unchanged = target.rows - run.report.added - run.report.updated
+    # No walk has seen the dataset as it now is, and an item that has rows again must be known to be swept.
+    partitions = {item: PartitionState(item=item) for item in changed}
+    partitions |= partition_states.load(run.backend, run.head.partitions)
+    for item, partition in partitions.items():
+        partition.suspended, partition.seen = None, b""
+        partition.kinds = {} if item in changed else partition.kinds
+    run.head.partitions = publish.write_partitions(run, partitions.values())
+    run.head.full_run, run.head.round = run.state.number, 0
+    return version
+
+
+def _forget(run: ActiveRun, base: Version) -> Version | None:
+    with _open(run, base) as lines:
+        content = Content(base.columns, base.separator, base.width)
+        version = publish.write_content(run, Changes(lines, {}), content, afresh=True)
+    run.report.unchanged = base.rows
+    return version
+
+
+@contextmanager
+def _open(run: ActiveRun, *read: Version) -> Iterator[Lines]:
+    rows = min(max(version.rows for version in read), sql.IN_MEMORY_IDS)
+    memory = max(sql.memory_for(rows, version.width, len(version.columns)) for version in read)
+    with files.writing(run.lock.scratch, memory) as opened:
+        yield Lines(opened, run.head.ledger, publish.has_one_item(run.manifest))
