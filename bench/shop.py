@@ -1,7 +1,7 @@
 """A product catalogue to harvest: `python -m bench.shop` prints its URL and serves until it is ended.
 
 /products?count=N&page=P gives 500 products of about 750 bytes. With `since` after 2020, it gives 100 that have
-changed; with `delay`, it takes that many milliseconds. /reviews gives two reviews.
+changed anew; with `delay`, it takes that many milliseconds. /reviews gives two reviews.
 """
 
 import json
@@ -53,7 +53,10 @@ def main():
         if query.get("since", "") > "2020":
             spread = range(1, count // SIZE + 1, max(count // SIZE // 100, 1))[:100]
             changed = [json.loads(products(n).split(b', {"id"')[0] + b"]")[0] for n in spread]
-            return {"count": len(changed), "products": [product | {"name": "Renamed"} for product in changed]}
+            return {
+                "count": len(changed),
+                "products": [product | {"name": f"Renamed at {time.time()}"} for product in changed],
+            }
         return Answer(b'{"count": %d, "products": %b}' % (count, products(page) if page <= count // SIZE else b"[]"))
 
     api = Api(answer)

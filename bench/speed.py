@@ -77,13 +77,22 @@ def medians(one_round, rounds=ROUNDS):
 
 def against_dlt(url):
     def one_round(home):
-        ours = harvest(home, products(url, 200_000), added=200_000)
+        manifest = products(url, 200_000)
+        ours = [
+            harvest(home, manifest, added=200_000),
+            harvest(home, manifest | {"name": "all", "fields": None}, added=200_000),
+            harvest(home, manifest, unchanged=200_000),
+        ]
         theirs, rows = timed([*DLT, url, "200000", f"{home}/dlt"], home)
         assert rows == 200_000
-        return ours, theirs
+        return *ours, theirs
 
-    ours, theirs = medians(one_round)
-    return f"200,000 records: {ours}; dlt {theirs}; {theirs.seconds / ours.seconds:.1f} times its speed"
+    *ours, theirs = medians(one_round)
+    lines = [
+        f"{name}: {taken}; {theirs.seconds / taken.seconds:.1f} times dlt's speed"
+        for name, taken in zip(["200,000 records", "with no fields", "with nothing changed"], ours, strict=True)
+    ]
+    return "\n".join([*lines, f"dlt: {theirs}"])
 
 
 def into_postgres(url):
@@ -123,12 +132,6 @@ def scale(url):
     return f"2,000,000 records: {large}; {large.seconds / small.seconds:.1f} times 200,000's time; unchanged {again}"
 
 
-def changes(url):
-    manifest = products(url, 1_000_000, "&since={offset.timestamp}") | {"changes": {"path": "updated"}}
-    first, second = medians(lambda home: (harvest(home, manifest, added=10**6), harvest(home, manifest, updated=100)))
-    return f"1,000,000 records: {first}; then 100 changes: {second}; {second.seconds / first.seconds:.2f} of the time"
-
-
 def concurrency(url):
     def one_round(home):
         manifests = [products(url, 200_000, "&delay=100", width) | {"name": f"by {width}"} for width in (1, 8)]
@@ -153,11 +156,11 @@ def children(url):
     return f"a child of 100,000 parents: {first}; after 100 parents change, 100 calls: {second}"
 
 
-def main(names):
+def main(names, measures):
     with subprocess.Popen([sys.executable, "-m", "bench.shop"], stdout=subprocess.PIPE, text=True) as shop:
         try:
             url = shop.stdout.readline().strip()
-            for measure in (against_dlt, into_postgres, scale, changes, concurrency, children):
+            for measure in measures:
                 if measure.__name__ in names or not names:
                     print(measure(url), flush=True)
         finally:
@@ -165,4 +168,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(sys.argv[1:], (against_dlt, into_postgres, scale, concurrency, children))

@@ -111,7 +111,14 @@ def test_a_stored_file_is_taken_away_and_can_be_fetched(backend):
     assert backend.blobs.address("datasets/a/b").endswith("/datasets/a/b")
 
 
+def test_a_part_of_a_file_is_read(backend):
+    put(backend, "sources/a/rows", b"0123456789")
+    assert [backend.blobs.read("sources/a/rows", *asked) for asked in ((0, 1), (7, 3))] == [b"0", b"789"]
+
+
 def test_a_missing_file_is_not_found(backend):
+    with pytest.raises(FileNotFoundError):
+        backend.blobs.read("sources/a/none", 0, 1)
     with pytest.raises(FileNotFoundError):
         backend.blobs.fetch("sources/a/none")
     with pytest.raises(FileNotFoundError):

@@ -82,7 +82,7 @@ def test_a_csv_comes_in_parts(world):
 @pytest.mark.parametrize("format", export.FORMATS)
 def test_a_version_that_is_gone_says_so(world, exported, format):
     world.harvest(numbered(1))
-    world.backend.blobs.delete(world.version().keys())
+    world.backend.blobs.delete(world.version().file_keys())
     with pytest.raises(NotFound, match="no longer kept"):
         exported(format)
 

@@ -8,7 +8,7 @@ from pagewalk.dataset import limits, sql
 from pagewalk.dataset.scratch import Scratch
 from pagewalk.rows import shape
 from tests.support.api import numbered
-from tests.support.engine import URL, expect, single
+from tests.support.engine import URL, expect, paged, pages_of, single
 
 MEMORY = "AWS_LAMBDA_FUNCTION_MEMORY_SIZE"
 
@@ -81,3 +81,11 @@ def test_a_page_taken_in_slices_gives_the_same_dataset(engine, monkeypatch, iden
     monkeypatch.setattr(shape, "SLICE", 2)
     expect(engine.run(manifest | {"name": "sliced"}), **whole.model_dump(exclude={"source", "run", "started"}))
     assert engine.rows("sliced") == engine.rows()
+
+
+def test_too_many_rows_in_a_walk_of_several_runs(engine, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 150)
+    engine.api.answer = pages_of(numbered(300), size=50)
+    manifest = paged(paging={"resume": True, "size": 50}, budget={"maxCallsPerRun": 2})
+    expect(engine.run(manifest), status="partial", records=100)
+    expect(engine.run(manifest), reason="too_large", records=100)

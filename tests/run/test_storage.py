@@ -1,6 +1,5 @@
 """What is kept, for how long, and what a deletion leaves."""
 
-import pyarrow.parquet as pq
 import pytest
 
 from pagewalk.dataset import keys, read, versions
@@ -25,12 +24,6 @@ def publish(engine, count):
     return engine.version()
 
 
-def test_the_stable_key_holds_the_latest_version(engine):
-    for count in (2, 5):
-        publish(engine, count)
-        assert pq.read_table(engine.backend.blobs.address("datasets/s/current/data.parquet")).num_rows == count
-
-
 def test_old_versions_go_but_never_from_under_a_reader_or_a_destination(engine):
     first, second, third, fourth = (publish(engine, count) for count in (8, 9, 7, 3))
     state.change(engine.backend, engine.state().id, lambda now: now.deliveries.update(slow=Delivery(position=2)))
@@ -43,7 +36,7 @@ def test_old_versions_go_but_never_from_under_a_reader_or_a_destination(engine):
     with pytest.raises(NotFound, match="no longer kept"):
         versions.get(engine.backend.table, first.source, first.number)
     assert len(list(read.rows(engine.backend, second))) == 9
-    assert set(files(engine, "table/")) == second.keys() | fourth.keys()
+    assert set(files(engine, "table/")) == second.file_keys() | fourth.file_keys()
     assert len(files(engine, "work/")) == 2
     assert len(runs.reports(engine.backend, engine.state().id)) == 1
 

@@ -293,7 +293,7 @@ class History:
         self.require(found == wanted, "the stable key is not the latest version")
         for item in self.quiet.table.list(versions.group(self.id)):
             kept = versions.from_item(self.id, item)
-            self.require(kept.keys() <= set(objects), "clean-up took a file of a version that is kept")
+            self.require(kept.file_keys() <= set(objects), "clean-up took a file of a version that is kept")
 
     def on_document(self, group, doc):
         if group == state.GROUP and (run := json.loads(doc)["run"]) and run["task"]:
@@ -303,7 +303,7 @@ class History:
         self.published, version = doc, Version.model_validate_json(doc)
         self.tally["versions"] += 1
         self.require(version.number == len(self.versions) + 1, "a published version was replaced")
-        if not self.require(version.keys() <= set(self.cloud.objects), "a version lacks a file"):
+        if not self.require(version.file_keys() <= set(self.cloud.objects), "a version lacks a file"):
             return
         before, self.places = self.places, tables.rows_by_place(self.cloud.objects, version)
         task = self.tasks.get(version.run)

@@ -10,7 +10,7 @@ from pagewalk.clock import Clock
 from pagewalk.dataset import log, read, versions
 from pagewalk.http.wire import HttpResponse
 from pagewalk.run import worker
-from pagewalk.service import saving
+from pagewalk.service import history, saving
 from pagewalk.sources import registry, state
 from pagewalk.sources.loading import read_source
 from pagewalk.sources.run_state import RunOptions
@@ -58,6 +58,14 @@ class Engine:
     def run(self, source, secrets=None, force=False, force_held=None, full=False, **options):
         asked = RunOptions(force, force_held, full)
         return worker.run_now(self.backend, self.save(source, secrets), asked, **options)
+
+    def restore(self, run, name="s"):
+        history.restore(self.backend, source_id := self.state(name).id, run)
+        return worker.work(self.backend, source_id)
+
+    def forget(self, name="s"):
+        history.forget(self.backend, source_id := self.state(name).id)
+        return worker.work(self.backend, source_id)
 
     def state(self, name="s"):
         return state.load(self.backend.table, registry.id_of(self.backend.table, name))

@@ -54,6 +54,9 @@ class Table(Protocol):
     def write(self, *writes: Write) -> None:
         """Applies up to 100 writes, all or none. Raises Stale."""
 
+    def scrub(self) -> None:
+        """Leaves no copy of what was deleted or replaced, where that is ours to decide."""
+
     def due(self, until: float) -> Iterator[Item]:
         """Items last written with `due` at or before this time. May lag behind writes."""
 

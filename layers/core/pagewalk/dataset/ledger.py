@@ -46,7 +46,7 @@ class Ledger(BaseModel, frozen=True):
     def _from_one_file(cls, given: Any) -> Any:
         return {"whole": given} if given is None or isinstance(given, str) else given
 
-    def keys(self) -> set[str]:
+    def file_keys(self) -> set[str]:
         return {file.key for file in (*self.segments, self.facet_counts) if file} | {self.whole or ""}
 
 

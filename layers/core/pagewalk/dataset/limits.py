@@ -12,7 +12,7 @@ SMALL_SHARE = 0.05
 
 
 def check_rows(rows: int) -> None:
-    _check(rows, MAX_ROWS, "The source has more than the limit of {:,} rows. Split it into several sources")
+    _check(rows, MAX_ROWS, "One run or walk has more than the limit of {:,} rows. Split it by windows or forEach")
 
 
 def check_dataset(rows: int) -> None:

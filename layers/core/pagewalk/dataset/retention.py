@@ -24,16 +24,16 @@ def expire(backend: Backend, head: Version, keep: float, pinned: Collection[int]
         if version.number >= head.number or following.published > cutoff:
             return
         if version.number in pinned:
-            earlier = version.keys()
+            earlier = version.file_keys()
             continue
         brought = {blob.key for blob in backend.blobs.list(keys.version(head.source, version.number))}
-        backend.blobs.delete(sorted((version.keys() | brought) - earlier - following.keys()))
+        backend.blobs.delete(sorted((version.file_keys() | brought) - earlier - following.file_keys()))
         backend.table.write(Write(versions.group(head.source), versions.key(version.number), None))
 
 
 def drop_unpublished(backend: Backend, head: Version, fence: int) -> None:
     """What earlier workers wrote for this version, and never published."""
-    folder, published = keys.version(head.source, head.number), head.keys()
+    folder, published = keys.version(head.source, head.number), head.file_keys()
     found = (blob.key for blob in backend.blobs.list(folder))
     backend.blobs.delete([key for key in found if key < keys.by_fence(folder, fence) and key not in published])
 

@@ -14,7 +14,7 @@ from pagewalk.dataset.versions import Version
 def rewrite(writer: Writer, version: Version, ledger: Ledger) -> tuple[Version, Ledger]:
     """Nothing counts until both are published. The files that they replace stay for whoever is reading them."""
     memory = sql.memory_for(min(version.rows, sql.IN_MEMORY_IDS), version.width, len(version.columns))
-    replaced = version.keys()
+    replaced = version.file_keys()
     with files.writing(writer.scratch, memory) as opened:
         folder = writer.version_folder(opened, version.number)
         if ledger.whole:

@@ -65,8 +65,8 @@ class Version(BaseModel, frozen=True):
         data = File(key=given["changes" if given["number"] == 1 else "data"], rows=given["rows"])
         return given | {"parts": [Part(number=0, data=data)], "others": [given["data"]]}
 
-    def keys(self) -> set[str]:
-        """Of all its files. A file that two versions have, every version between them has too."""
+    def file_keys(self) -> set[str]:
+        """A file that two versions have, every version between them has too."""
         files = [self.log, *(file for part in self.parts for file in (part.data, part.origins, *part.deletes))]
         return {key for key in (self.metadata, self.changes, *self.others, *(f.key for f in files if f)) if key}
 

@@ -70,6 +70,7 @@ def _erase(backend: Backend, head: Version) -> None:
         report = Report.model_validate_json(item.doc)
         if report.warnings and report.run < head.run:  # they show values by example
             backend.table.write(report.model_copy(update={"warnings": []}).write(head.source))
+    backend.table.scrub()
 
 
 def _redo(state: State, now: float) -> None:
@@ -103,7 +104,7 @@ def _clean(lock: SourceLock, head: Version | None, keep: float) -> None:
 def _clean_work(backend: Backend, state: State) -> None:
     """Only that of finished runs, so that it is safe even for a worker that has lost its lease."""
     unfinished = keys.work(state.id, state.open_run())
-    kept = {*state.head.ledger.keys(), state.head.partitions, state.head.orders, state.head.pages}
+    kept = {*state.head.ledger.file_keys(), state.head.partitions, state.head.orders, state.head.pages}
     files = backend.blobs.list(keys.all_work(state.id))
     backend.blobs.delete([blob.key for blob in files if blob.key < unfinished and blob.key not in kept])
 

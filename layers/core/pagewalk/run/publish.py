@@ -11,6 +11,7 @@ from pagewalk.dataset.store import Content
 from pagewalk.dataset.versions import Version
 from pagewalk.expressions.dates import iso
 from pagewalk.manifest.model import Manifest
+from pagewalk.paging.seen import WORD
 from pagewalk.paging.walk import Ending
 from pagewalk.partitions import for_each, orders
 from pagewalk.partitions import state as partition_states
@@ -69,6 +70,8 @@ def conclude(run: ActiveRun, verdict: Verdict, emptied: set[str], version: Versi
     if checkpoint.stop and not verdict.partitions:
         return commit(run.lock, run.report, "partial", checkpoint.stop, head)
     partitions = _partitions_after(run, verdict, emptied)
+    for partition in partitions:
+        limits.check_rows(len(partition.seen) // WORD)  # a walk that goes on holds all its ids in memory
     head.run = head.run if verdict.all_failed else run.state.number
     if verdict.orders and not verdict.all_failed:
         key = f"{run.folder}orders-{run.lock.fence}"

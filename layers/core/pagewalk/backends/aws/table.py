@@ -73,6 +73,9 @@ class DynamoTable:
             self._clock.sleep(random() * 0.02 * 2**attempt)
         raise Stale
 
+    def scrub(self) -> None:
+        """Point-in-time recovery keeps what it keeps."""
+
     def _send(self, requests: Sequence[dict[str, Any]]) -> None:
         client = self._clients.dynamodb
         match requests:

@@ -46,6 +46,10 @@ class SqliteTable:
             for write in writes:
                 self._apply(write)
 
+    def scrub(self) -> None:
+        with self._using():
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _apply(self, write: Write) -> None:
         where = (write.group, write.key)
         row = self._db.execute("SELECT revision FROM items WHERE grp = ? AND key = ?", where).fetchone()
