@@ -100,18 +100,18 @@ def small_runs(url, runs=1000, rows=50_000, changed=10):
                 slowest = max(slowest, median(scan(aged) / scan(fresh) for _ in range(7)))
         data, disk = fresh.version().parts[0].data.size, on_disk(Path(folder, "aged"))
     return (
-        f"{runs:,} runs of {changed} changes to {data / MB:.1f} MB: {disk / MB:.1f} MB on disk, which is 3 times the data "
-        f"and {(disk - 3 * data) / runs / 1024:.0f} KB a run; a scan took at most {slowest:.2f} times a fresh table's"
+        f"{runs:,} runs of {changed} changes to {data / MB:.1f} MB: {disk / MB:.1f} MB on disk; "
+        f"{(disk - data) / runs / 1024:.0f} KB a run; a scan took at most {slowest:.2f} times a fresh table's"
     )
 
 
-def largest(url):
-    """Each run walks one more item of 3,000,000 records. The last walks one of them again, and misses a page."""
+def largest(url, count=3_000_000):
+    """Each run walks one more item of `count` records. The last walks one of them again, and misses a page."""
 
     with TemporaryDirectory() as home:
         engine, taken = Engine(Path(home)), []
-        shops = [{"shop": n, "count": 3_000_000} for n in range(10)]
-        for listed in [*(shops[: n + 1] for n in range(10)), [shops[0] | {"count": 2_999_500}, *shops[1:]]]:
+        shops = [{"shop": n, "count": count} for n in range(10)]
+        for listed in [*(shops[: n + 1] for n in range(10)), [shops[0] | {"count": count - 500}, *shops[1:]]]:
             engine.api.answer = lambda call, listed=listed: listed
             engine.run(single(name="shops", id="shop"))
             manifest = products(url, "{item.count}", "&shop={item.shop}")
@@ -119,7 +119,9 @@ def largest(url):
             taken.append(harvest(home, without_file(manifest), records=sum(shop["count"] for shop in listed)))
             print(taken[-1], file=sys.stderr, flush=True)
     peak = max(each.megabytes for each in taken)
-    return f"30,000,000 records in ten runs: {taken[0]} for the first, {taken[9]} for the last; at most {peak:.0f} MB"
+    return (
+        f"{10 * count:,} records in ten runs: {taken[0]} for the first, {taken[9]} for the last; at most {peak:.0f} MB"
+    )
 
 
 if __name__ == "__main__":

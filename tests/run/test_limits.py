@@ -55,7 +55,7 @@ def test_less_memory_lowers_the_limits_and_more_does_not_raise_them(engine, reco
     monkeypatch.setenv(MEMORY, "1632")
     fails(engine, single(request={"url": URL + "/{item}"}, forEach={"values": [1, 2, 3]}), "limit of 2 items")
     records[:] = numbered(9)
-    fails(engine, single(), "limit of 4 rows. Split it into several sources, or raise the stack's FunctionMemory.")
+    fails(engine, single(), "limit of 4 rows. Split it by windows or forEach, or raise the stack's FunctionMemory.")
     monkeypatch.setenv(MEMORY, "6016")
     fails(engine, single(), "limit of 8 rows. Split it into several sources.")
 

@@ -29,7 +29,7 @@ def carry_out(run: ActiveRun, task: Task) -> Report:
     if task.name == "restore":
         target = versions.get(run.backend.table, run.source.id, task.version)
         version = _restore(run, run.base, target)
-        message = f"The dataset is as run {target.run} left it."
+        message = f"The dataset is as run {task.run} left it."
         message += "" if run.manifest.file else " The next walk is a full one."
     else:
         version, message = _forget(run, run.base), FORGOTTEN

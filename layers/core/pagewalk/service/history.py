@@ -31,7 +31,7 @@ def restore(backend: Backend, source_id: str, run: str) -> str:
     version = as_of(backend, source_id, run)
     if not version.metadata and version.number != states.load(backend.table, source_id).head.version:
         raise Refused(f"Run {run} is from before the upgrade that brought history, so it cannot be restored.")
-    return _ask(backend, source_id, Task(name="restore", version=version.number))
+    return _ask(backend, source_id, Task(name="restore", version=version.number, run=run))
 
 
 def forget(backend: Backend, source_id: str) -> str:

@@ -61,6 +61,7 @@ class Task(BaseModel, frozen=True):
 
     name: Literal["restore", "forget"]
     version: int = 0  # to restore
+    run: str = ""  # by which that was asked for
 
 
 class RunState(Stored):
