@@ -81,6 +81,14 @@ def test_a_large_datasets_next_run_is_walked_by_the_small_function_again(stack, 
     assert outcome(stack) == ("complete", 10, 1)
 
 
+def test_a_dataset_near_the_limit_is_walked_by_the_large_function(stack, serve, drain, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 16)
+    source_id = start(stack, serve(lambda call: numbered(9)).url)
+    drain(SMALL), drain(LARGE)
+    runs.request(stack.backend, source_id)
+    assert (drain(SMALL), drain(LARGE), outcome(stack)) == (0, 1, ("complete", 9, 1))
+
+
 def test_the_tick_makes_up_for_a_lost_hand_over_and_a_stray_nudge_is_passed_on(stack, serve, drain, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 9)
     source_id = start(stack, serve(lambda call: numbered(9)).url)

@@ -9,6 +9,8 @@ MAX_ITEMS = 500_000
 MAX_ONE_FILE = 4 * 2**30  # S3 copies up to 5 GB in one step
 # Publishing does not wait, so the large function costs it little more, and takes it long before it must.
 SMALL_SHARE = 0.05
+# A walk holds its ids, twice if records moved. The small function has room for over two thirds of the most.
+WALK_SHARE = 0.5
 
 
 def check_rows(rows: int) -> None:
@@ -33,6 +35,10 @@ def check_items(items: int) -> None:
 
 def is_large(rows: int, items: int) -> bool:
     return rows > MAX_ROWS * SMALL_SHARE or items > MAX_ITEMS * SMALL_SHARE
+
+
+def is_long_walk(rows: int) -> bool:
+    return rows > MAX_ROWS * WALK_SHARE
 
 
 def _check(count: int, most: int, message: str) -> None:

@@ -6,12 +6,12 @@ from pagewalk.sources.state import State
 
 
 def needs_large(state: State) -> bool:
-    """A walk takes little memory however long it is. Publishing and its chores take it by the row and the item."""
-    if state.worker_died:
-        return True
     checkpoint = state.run.checkpoint if state.run else None
+    staged = checkpoint.staged.rows if checkpoint else 0
+    if state.worker_died or limits.is_long_walk(max(state.head.records, staged)):
+        return True
     if checkpoint and checkpoint.walked:
-        return limits.is_large(state.head.records + checkpoint.staged.rows, checkpoint.items)
+        return limits.is_large(state.head.records + staged, checkpoint.items)
     reads_every_row = state.chores_at is not None or bool(state.run and state.run.task)
     return reads_every_row and limits.is_large(state.head.records, 0)
 
