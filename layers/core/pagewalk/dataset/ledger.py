@@ -34,7 +34,7 @@ REMEMBERED = ("key", "item", "run", "held", "part", "position")
 CHANGED = "op IN ('added', 'updated', 'removed')"
 
 
-class Ledger(BaseModel, frozen=True):
+class Ledger(BaseModel, frozen=True, defer_build=True):
     segments: list[File] = []  # oldest first
     all_seen: tuple[int, float] = (0, 0)  # the last run that saw every row but the held ones, and when
     one_item: bool = False  # every line's item is known to be empty

@@ -14,14 +14,14 @@ from pagewalk.rows.columns import Column
 ID_FIELD = 1
 
 
-class File(BaseModel, frozen=True):
+class File(BaseModel, frozen=True, defer_build=True):
     key: str
     rows: int
     size: int = 0  # in bytes. It and `version` are 0 for a file from before format 3
     version: int = 0  # that brought it
 
 
-class Part(BaseModel, frozen=True):
+class Part(BaseModel, frozen=True, defer_build=True):
     """A Parquet file of rows. A row's *place* is its part's number and its position there."""
 
     number: int
@@ -34,7 +34,7 @@ class Part(BaseModel, frozen=True):
         return self.data.rows - sum(file.rows for file in self.deletes)
 
 
-class Version(BaseModel, frozen=True):
+class Version(BaseModel, frozen=True, defer_build=True):
     source: str = Field(default="", exclude=True)  # its id
     number: int
     run: str

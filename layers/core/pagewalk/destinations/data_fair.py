@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from urllib3 import encode_multipart_formdata
 
 from pagewalk.dataset import read
-from pagewalk.dataset.export import csv_parts
 from pagewalk.dataset.scratch import scratch
 from pagewalk.dataset.versions import Version
 from pagewalk.destinations.base import Change, Context, Destination, Refusal, Sink, SourceSettings, Undone, is_removal
@@ -213,6 +212,8 @@ class DataFairSink(Sink):
         return self._calls.send_lines(self._csv(records), drop=self.whole)
 
     def _csv(self, records: Iterable[read.Record]) -> Iterable[bytes]:
+        from pagewalk.dataset.export import csv_parts  # with the store, which reading a source does not need
+
         return csv_parts(records, self._version.columns, self._version.separator, for_people=False)
 
     def _blame(self, summary: Summary, records: Iterable[read.Record]) -> dict[str, str]:
