@@ -42,6 +42,24 @@ def test_a_source_is_a_dict_a_path_or_a_name(pw, api, tmp_path, monkeypatch):
     ]
 
 
+def test_the_past_is_read_restored_and_forgotten(pw, serve):
+    rows = numbered(2)
+    first = pw.run(manifest(serve(lambda call: rows)))
+    rows[:] = [{"id": 0, "title": "new"}]
+    second = pw.run("s")
+    assert [report.run for report in pw.runs("s")] == [second.run, first.run]
+    assert [(each["op"], each["run"], each.get("before")) for each in pw.changes("s", since=first.run)] == [
+        ("updated", second.run, {"title": "record 0"}),
+        ("removed", second.run, None),
+    ]
+    assert [len(pw.dataset("s", as_of=first.run)), len(pw.sql("FROM s", as_of=first.run))] == [2, 2]
+    assert (pw.restore("s", first.run, check=True).added, len(pw.dataset("s"))) == (1, 2)
+    assert pw.forget("s", check=True).unchanged == 2
+    assert len(json.loads(Path(pw.table("s")).read_text())["snapshots"]) == 1
+    with pytest.raises(NotFound, match="no longer kept"):
+        pw.dataset("s", as_of=first.run)
+
+
 def test_datasets_and_queries_become_frames(pw, api):
     reports = pw.run_project({"defaults": {"id": "id"}, "sources": [manifest(api, "a"), manifest(api, "my b")]})
     assert {name: report.records for name, report in reports.items()} == {"a": 3, "my b": 3}

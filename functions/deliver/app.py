@@ -17,7 +17,7 @@ def handler(invocation: Invocation, event: Event) -> dict[str, Any]:
 def _deliver(invocation: Invocation, nudge: Nudge) -> None:
     logger().append_keys(source_id=nudge.source, destination=nudge.destination)
     if nudge.export:
-        files.answer(invocation.backend, nudge.source, nudge.export)
+        files.answer(invocation.backend, nudge.source, nudge.export, nudge.version)
     elif nudge.destination is None:
         raise ValueError("a nudge for the harvester")
     elif delivery := deliver(invocation.backend, nudge.source, nudge.destination, invocation.deadline, nudge.hops):

@@ -11,7 +11,8 @@ import pytest
 from pagewalk.dataset import export
 from pagewalk.errors import NotFound, Refused, TooLarge
 from pagewalk.exports import download, files
-from pagewalk.service import saving
+from pagewalk.run.worker import work
+from pagewalk.service import history, saving
 from tests.support.api import numbered
 
 TYPED = {
@@ -87,8 +88,8 @@ def test_a_version_that_is_gone_says_so(world, exported, format):
         exported(format)
 
 
-def downloaded(world, format="csv"):
-    ready = download.prepare(world.backend, world.stored, format)
+def downloaded(world, format="csv", as_of=None):
+    ready = download.prepare(world.backend, world.stored, format, as_of=as_of)
     return ready and world.backend.blobs.fetch(ready.key).read_bytes()
 
 
@@ -116,12 +117,12 @@ def large(world, monkeypatch):
     world.backend.signals.nudges.clear()
     monkeypatch.setattr(download, "AT_ONCE_ROWS", 2)
 
-    def work():
+    def answer():
         (nudge,) = [nudge for nudge in world.backend.signals.nudges if nudge.export]
         world.backend.signals.nudges.clear()
-        files.answer(world.backend, nudge.source, nudge.export)
+        files.answer(world.backend, nudge.source, nudge.export, nudge.version)
 
-    return work
+    return answer
 
 
 def test_a_large_download_is_made_once_by_the_deliver_function(world, large):
@@ -132,6 +133,51 @@ def test_a_large_download_is_made_once_by_the_deliver_function(world, large):
     world.backend.clock.sleep(120)
     assert downloaded(world) is None
     assert downloaded(world, "parquet")
+
+
+def test_an_export_that_was_just_finished_stands_in_only_for_the_latest(world, large):
+    world.harvest(numbered(4))
+    second = world.state.last.run
+    downloaded(world)
+    large()
+    world.harvest(numbered(5))
+    assert download.prepare(world.backend, world.stored, "csv").version.number == 2
+    assert downloaded(world, as_of=world.state.last.run) is None
+    assert len(table(downloaded(world, as_of=second))) == 5
+
+
+def test_an_export_of_the_past_never_stands_in_for_the_latest(world, large):
+    first = world.state.last.run
+    world.harvest(numbered(4))
+    assert downloaded(world, as_of=first) is None
+    large()
+    assert (len(table(downloaded(world, as_of=first))), downloaded(world)) == (4, None)
+    large()
+    assert len(table(downloaded(world))) == 5
+
+
+def test_a_parquet_export_of_the_past_outlasts_a_run_before_it_is_fetched(world, large):
+    world.harvest(numbered(3000))
+    world.harvest(numbered(2999))
+    third = world.state.last.run
+    world.harvest(numbered(2998))
+    assert downloaded(world, "parquet", third) is None
+    large()
+    world.harvest(numbered(2997))
+    assert pyarrow.parquet.read_table(pyarrow.BufferReader(downloaded(world, "parquet", third))).num_rows == 2999
+
+
+def test_an_export_that_overlaps_a_forget_is_not_kept(world, large, monkeypatch):
+    def forgetting(*arguments):
+        history.forget(world.backend, world.id)
+        work(world.backend, world.id)
+        yield b"rows"
+
+    downloaded(world)
+    monkeypatch.setattr(export, "stream", forgetting)
+    large()
+    assert world.state.head.version == 2
+    assert not [blob for blob in world.backend.blobs.list("sources/") if blob.key.endswith(".csv")]
 
 
 def test_a_lost_request_for_an_export_is_made_again(world, large):

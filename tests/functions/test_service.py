@@ -83,7 +83,8 @@ def test_a_run_is_delivered_to_glue(stack, serve):
     invoke("harvest", sample_event("harvest-direct"))
     stack.drain("deliver")
     table = glue.get_table(DatabaseName="pagewalk_test", Name="jobs")["Table"]
-    assert table["StorageDescriptor"]["Location"] == "s3://data/datasets/jobs/current/"
+    bucket, _, key = table["Parameters"]["metadata_location"].removeprefix("s3://").partition("/")
+    assert b'"format-version": 2' in stack.account.client("s3").get_object(Bucket=bucket, Key=key)["Body"].read()
     assert invoke("deliver", sample_event("deliver-queue")) == {"batchItemFailures": []}
 
 

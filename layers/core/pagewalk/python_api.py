@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from pagewalk.errors import PagewalkError, Refused
 from pagewalk.settings.secrets import read_secrets
 from pagewalk.sources.report import Report
 from pagewalk.sources.run_state import RunOptions
-from pagewalk.targets import Json, Target, choosing, open_place, query, reading, running
+from pagewalk.targets import Json, Target, choosing, id_of, open_place, query, reading, running
 from pagewalk.targets.choosing import Settings
 from pagewalk.targets.home import home as usual_home
 from pagewalk.targets.secrets import Giving
@@ -84,13 +84,45 @@ class Pagewalk:
         ended = running.run_in_turn(giving.target, walkable, RunOptions(force, None, full), _ignore, Event())
         return {report.source: report for report in _checked(list(ended), check)}
 
-    def dataset(self, name: str) -> "DuckDBPyRelation":
-        """The source's dataset, as it is published now."""
-        return query.dataset(self._open(), name)
+    def dataset(self, name: str, *, as_of: str | None = None) -> "DuckDBPyRelation":
+        """The source's dataset: as it is published now, or as of a run's id or a time in ISO 8601."""
+        return query.dataset(self._open(), name, as_of)
 
-    def sql(self, text: str) -> "DuckDBPyRelation":
+    def sql(self, text: str, *, as_of: str | None = None) -> "DuckDBPyRelation":
         """A query in DuckDB's SQL, in which each dataset has its source's name."""
-        return query.query(self._open(), text)
+        return query.query(self._open(), text, as_of)
+
+    def table(self, name: str) -> str:
+        """The address of the dataset's current Iceberg metadata file."""
+        target = self._open()
+        return target.table(id_of(target, name))
+
+    def runs(self, name: str, *, limit: int = 50) -> list[Report]:
+        """Newest first."""
+        if not 1 <= limit <= 1000:
+            raise Refused(f"Expected a limit from 1 to 1,000, found {limit}.")
+        target = self._open()
+        return [Report.model_validate(each) for each in target.runs(id_of(target, name), limit)]
+
+    def changes(self, name: str, *, since: str | None = None) -> Iterator[Json]:
+        """What the last run changed, or every run after `since`, oldest first."""
+        target = self._open()
+        return target.changes(id_of(target, name), since)
+
+    def restore(self, name: str, run: str, *, check: bool = False) -> Report:
+        """Publishes the dataset again as that run left it, with no call."""
+        target, source_id = self._open_with_secrets(name)
+        return _checked([target.restore(source_id, run)], check)[0]
+
+    def forget(self, name: str, *, check: bool = False) -> Report:
+        """Erases every earlier version and change, without asking. It cannot be undone."""
+        target, source_id = self._open_with_secrets(name)
+        return _checked([target.forget(source_id)], check)[0]
+
+    def _open_with_secrets(self, name: str) -> tuple[Target, str]:
+        """A destination may take its secret from the environment."""
+        giving = self._giving(None)
+        return giving.target, running.save(giving, name)[0].id
 
     def _open(self) -> Target:
         """Anew for each call, so that no login or secret outlives it."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pagewalk.api import data, drafts, failures, runs, sources, walk_state
+from pagewalk.api import data, drafts, failures, history, runs, sources, walk_state
 from pagewalk.api.protocol import BASE
 from pagewalk.api.resolver import Resolver
 from pagewalk.backends.ports import Backend
@@ -10,7 +10,7 @@ from pagewalk.backends.ports import Backend
 
 def create(backend: Backend, behind_gateway: bool = False) -> Resolver:
     app = Resolver(backend, behind_gateway)
-    for routes in (sources, runs, walk_state, data, drafts):
+    for routes in (sources, runs, walk_state, data, history, drafts):
         routes.register(app, backend)
 
     @app.get(f"{BASE}/openapi.json", summary="Read this document")

@@ -14,8 +14,8 @@ from pagewalk.api.resolver import Resolver
 from pagewalk.backends.ports import Backend, Inbox
 from pagewalk.errors import NotFound, Refused
 from pagewalk.service import records
-from pagewalk.service.records import ChangePage, RecordPage
-from pagewalk.sources import registry, state
+from pagewalk.service.records import ChangePage, ColumnView, RecordPage
+from pagewalk.sources import registry
 from pagewalk.sources.report import Report
 
 INLINE_ROWS = 10_000
@@ -24,6 +24,10 @@ INLINE_BYTES = 4 * 2**20  # base64 makes it 5.3 MB, of the 6 that Lambda allows
 Cursor = Annotated[str | None, Query(description="The `next` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=10_000, description="At most this many. A page also ends at 2 MB.")]
 Since = Annotated[str | None, Query(max_length=100, description="All changes after this run, not just the last run's.")]
+AsOf = Annotated[
+    str | None,
+    Query(alias="asOf", max_length=100, description="The dataset as this run left it, or as it stood at this time."),
+]
 Format = Annotated[Literal["jsonl", "csv", "parquet"], Query()]
 AsLink = Annotated[bool, Query(description="Answer with a URL, good for 15 minutes, in place of the file.")]
 Exact = Annotated[bool, Query(description="In CSV, put no ' before text that looks like a formula.")]
@@ -32,6 +36,7 @@ Exact = Annotated[bool, Query(description="In CSV, put no ' before text that loo
 class Link(TypedDict):
     url: str
     marked: bool  # a cell of the CSV has a ' before it
+    columns: list[ColumnView]  # of the file, after `_id`
 
 
 class Ticket(TypedDict):
@@ -45,24 +50,27 @@ class Pending(TypedDict):
 
 def register(app: Resolver, backend: Backend) -> None:
     @app.get(f"{BASE}/<id>/records", summary="Read a page of records")
-    def read_records(id: str, cursor: Cursor = None, limit: Limit = 100) -> RecordPage:
-        return records.record_page(backend, registry.get(backend.table, id).id, cursor, limit)
+    def read_records(id: str, cursor: Cursor = None, limit: Limit = 100, as_of: AsOf = None) -> RecordPage:
+        return records.record_page(backend, registry.get(backend.table, id).id, cursor, limit, as_of)
 
     @app.get(f"{BASE}/<id>/changes", summary="Read a page of changes")
     def read_changes(id: str, since: Since = None, cursor: Cursor = None, limit: Limit = 100) -> ChangePage:
         return records.change_page(backend, registry.get(backend.table, id).id, since, cursor, limit)
 
     @app.get(f"{BASE}/<id>/download", summary="Download the dataset")
-    def download(id: str, format: Format = "jsonl", link: AsLink = False, exact: Exact = False) -> Response[Any]:
+    def download(
+        id: str, format: Format = "jsonl", link: AsLink = False, exact: Exact = False, as_of: AsOf = None
+    ) -> Response[Any]:
         from pagewalk.exports.download import prepare
 
-        ready = prepare(backend, registry.get(backend.table, id), format, exact)
+        ready = prepare(backend, registry.get(backend.table, id), format, exact, as_of)
         if ready is None:
-            return _pending("The file is being made.")
+            return pending("The file is being made.")
         if link:
             url = backend.blobs.link(ready.key, ready.filename)
-            return Response(200, "application/json", Link(url=url, marked=ready.marked))
-        if (data := _small(backend, id, ready.key)) is None:
+            columns = records.columns_of(ready.version)
+            return Response(200, "application/json", Link(url=url, marked=ready.marked, columns=columns))
+        if (data := _small(backend, ready.key, ready.version.rows)) is None:
             return Response(303, body="", headers={"Location": backend.blobs.link(ready.key, ready.filename)})
         disposition = f"attachment; filename*=UTF-8''{quote(ready.filename)}"
         # Encoded here, since Powertools' validation would read bytes as UTF-8.
@@ -92,19 +100,19 @@ def register(app: Resolver, backend: Backend) -> None:
         if not key.startswith(f"files/{quote(name, safe='')}/"):
             raise NotFound(f"{name} has no such upload.")
         if (result := inbox.result(key)) is None:
-            return _pending("The file has not been read yet.")
+            return pending("The file has not been read yet.")
         if not result["ok"]:
             raise Refused(result["message"])
         return Response(200, "application/json", result["report"])
 
 
-def _pending(message: str) -> Response[Any]:
+def pending(message: str) -> Response[Any]:
     return Response(202, "application/json", Pending(message=f"{message} Ask again."), {"Retry-After": "2"})
 
 
-def _small(backend: Backend, source_id: str, key: str) -> bytes | None:
+def _small(backend: Backend, key: str, rows: int) -> bytes | None:
     """A file of many rows is not even fetched to be measured."""
-    if state.load(backend.table, source_id).head.records > INLINE_ROWS:
+    if rows > INLINE_ROWS:
         return None
     file = backend.blobs.fetch(key)
     return file.read_bytes() if file.stat().st_size <= INLINE_BYTES else None

@@ -8,6 +8,7 @@ from pydantic import Field, TypeAdapter
 from pagewalk.api import bodies
 from pagewalk.api.data import Link, Pending
 from pagewalk.api.failures import Failure
+from pagewalk.api.history import TableAddress
 from pagewalk.api.protocol import BASE
 from pagewalk.api.resolver import Resolver
 from pagewalk.api.walk_state import NewOffset
@@ -79,6 +80,8 @@ def document(app: Resolver) -> Json:
         ("get", f"{one}/download", "200", "The file, or a link to it.", as_json(Link) | files),
         ("get", f"{one}/download", "202", "Ask again.", as_json(Pending)),
         ("get", f"{one}/download", "303", "A large file is at `Location`.", {}),
+        ("get", f"{one}/table", "200", "Where other engines find the table.", as_json(TableAddress)),
+        ("get", f"{one}/table", "202", "Ask again.", as_json(Pending)),
         ("get", f"{one}/uploads", "200", "The file was read.", as_json(Report)),
         ("get", f"{one}/uploads", "202", "Ask again.", as_json(Pending)),
     ):

@@ -74,7 +74,7 @@ class Remote:
         _check(_exchange(AWSRequest("PUT", ticket["url"], data=data)))
         return self.wait_for(f"/{source_id}/uploads", key=ticket["key"])
 
-    def wait_for(self, path: str, **query: str) -> Any:
+    def wait_for(self, path: str, **query: str | None) -> Any:
         """Asks again for as long as the answer is 202."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while (reply := self.send("GET", path, query)).status_code == 202:

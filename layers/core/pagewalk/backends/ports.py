@@ -119,6 +119,7 @@ class Nudge(BaseModel, frozen=True):
     source: str  # the id
     destination: str | None = None
     export: str | None = None  # a format. With neither, the nudge is for the harvester
+    version: int = 0  # to export, or 0 for the latest
     large: bool = False  # for the large harvester, where there are two
     delay: float = 0
     hops: int = 0

@@ -11,7 +11,7 @@ import click
 import orjson
 
 from pagewalk.cli import files
-from pagewalk.cli.output import safe, say, show_rows
+from pagewalk.cli.output import safe, say, show, show_rows
 from pagewalk.cli.target import open_source
 from pagewalk.errors import NotFound, Refused
 from pagewalk.service.shown import count
@@ -34,15 +34,16 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command()
 @click.argument("name")
+@click.option("--as-of", metavar="RUN", help="As this run left it, or at this time. `pagewalk runs` lists the ids.")
 @output_options
-def records(name: str, format: str | None, output: Path | None, exact: bool) -> None:
+def records(name: str, as_of: str | None, format: str | None, output: Path | None, exact: bool) -> None:
     """Print a dataset: JSON Lines when piped, a table on a terminal."""
     target, source_id = open_source(name)
     if not (format := choose_format(format, output)):
-        show_first(target, source_id, TABLE_ROWS)
+        show_first(target, source_id, TABLE_ROWS, as_of)
         return
     with noting_marks() as on_mark:
-        chunks = target.download(source_id, format, exact, on_mark)
+        chunks = target.download(source_id, format, exact, on_mark, as_of)
         if chunks is None:
             # No lines is a fair answer in JSON Lines and CSV, but it is not Parquet, nor worth an earlier export.
             if format == "parquet" or (output and output.is_file()):
@@ -78,8 +79,8 @@ def write(chunks: Iterable[bytes], output: Path | None) -> None:
         _print(chunks)
 
 
-def show_first(target: Target, source_id: str, limit: int) -> None:
-    page = target.page(source_id, limit)
+def show_first(target: Target, source_id: str, limit: int, as_of: str | None = None) -> None:
+    page = target.page(source_id, limit, as_of)
     if page["records"]:
         show_rows(["_id", *(column["name"] for column in page["columns"])], page["records"])
     shown = f"The first {len(page['records'])} of " if page["next"] else ""
@@ -93,6 +94,14 @@ def changes(name: str, since: str | None) -> None:
     """Print what the last run changed, as JSON Lines."""
     target, source_id = open_source(name)
     _print(orjson.dumps(change) + b"\n" for change in target.changes(source_id, since))
+
+
+@click.command()
+@click.argument("name")
+def table(name: str) -> None:
+    """Print the address of a dataset's current Iceberg metadata file."""
+    target, source_id = open_source(name)
+    show(target.table(source_id))
 
 
 def _print(chunks: Iterable[bytes]) -> None:

@@ -10,7 +10,7 @@ import click
 
 from pagewalk.backends import disk
 from pagewalk.backends.machine import collect_garbage_rarely
-from pagewalk.cli import completion, data, demo, drafting, query, running, serve, sources, state
+from pagewalk.cli import completion, data, demo, drafting, history, query, running, serve, sources, state
 from pagewalk.cli.output import say
 from pagewalk.cli.target import stack_option
 from pagewalk.errors import NotFound, Refused
@@ -65,6 +65,7 @@ pagewalk.add_command(demo.demo)
 pagewalk.add_command(completion.completion)
 for command in (
     *(serve.serve, drafting.init, drafting.preview, data.records, data.changes, query.sql),
+    *(data.table, history.restore, history.forget),
     *(running.run, running.upload, running.cancel, running.resync, running.runs, running.budget, state.state),
     *(sources.check, sources.import_file, sources.export, sources.list_sources, sources.delete),
 ):

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("text", metavar="QUERY")
+@click.option("--as-of", metavar="RUN", help="Read each dataset as it stood when this run finished, or at this time.")
 @data.output_options
-def sql(text: str, format: str | None, output: Path | None, exact: bool) -> None:
+def sql(text: str, as_of: str | None, format: str | None, output: Path | None, exact: bool) -> None:
     """Query the datasets with DuckDB's SQL.
 
     Each dataset is a table with its source's name. A QUERY of - is read from standard input.
@@ -30,7 +31,7 @@ def sql(text: str, format: str | None, output: Path | None, exact: bool) -> None
     from pagewalk.targets.query import bind, explained
 
     format = data.choose_format(format, output)
-    db, result = bind(open_target(), _read_input() if text == "-" else text)
+    db, result = bind(open_target(), _read_input() if text == "-" else text, as_of)
     # In a thread, because the one that runs a long query may not notice Ctrl-C until it is over.
     with explained(), ThreadPoolExecutor(1) as pool:
         work = pool.submit(_write, db, result, format, output, exact) if format else pool.submit(_show, db, result)

@@ -80,7 +80,7 @@ def run(
     sys.exit(reports.exit_code(ended, require_delivery))
 
 
-def _open_with_secrets(name: str) -> tuple[Target, str]:
+def open_with_secrets(name: str) -> tuple[Target, str]:
     """For a command that delivers, which may take a destination's secret from the environment."""
     from pagewalk.targets import running
     from pagewalk.targets.secrets import Giving
@@ -118,7 +118,7 @@ def upload(name: str, file: Path, as_json: bool) -> None:
     """
     from pagewalk.run.upload import MAX_FILE
 
-    target, source_id = _open_with_secrets(name)
+    target, source_id = open_with_secrets(name)
     report = target.upload(source_id, file.name, reading.read(file, MAX_FILE))
     if as_json:
         show_json(report)
@@ -147,7 +147,7 @@ def resync(name: str, as_json: bool) -> None:
 
     On the local folder, exits with 1 if one failed or rejected a row. A stack sends after the command has ended.
     """
-    target, source_id = _open_with_secrets(name)
+    target, source_id = open_with_secrets(name)
     result = {"destinations": target.resync(source_id)}
     say("\n".join(map(reports.destination, result["destinations"])))
     if as_json:

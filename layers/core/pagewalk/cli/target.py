@@ -2,8 +2,7 @@
 
 import click
 
-from pagewalk.errors import NotFound
-from pagewalk.targets import Target, open_place
+from pagewalk.targets import Target, id_of, open_place
 from pagewalk.targets.home import home
 
 
@@ -33,6 +32,4 @@ def open_target() -> Target:
 def open_source(name: str) -> tuple[Target, str]:
     """The target, and the id that the named source has there."""
     target = open_target()
-    if source := target.find(name):
-        return target, source["id"]
-    raise NotFound(f"There is no source named {name!r}. `pagewalk sources` lists them.")
+    return target, id_of(target, name)

@@ -206,8 +206,8 @@ class AtomicSink(Sink):
 
 class Destination(Model):
     type: str
-    # Its sink is atomic, and knows its place again under any address. It is opened after every run, and is given
-    # the notes of a destination that it replaces.
+    # Its sink looks at what the destination holds, and knows its place again under any address. It is opened after
+    # every run, and is given the notes of a destination that it replaces.
     inspects: ClassVar[bool] = False
     harm_if_shared: ClassVar[str] = (
         "Rows with the same id overwrite and remove each other: give one source's ids a prefix with idReplace."

@@ -1,24 +1,23 @@
-"""AWS Glue: a table over the dataset's stable Parquet key, so that Athena can query it."""
+"""AWS Glue: registers the dataset's Iceberg table, so that Athena can query it."""
 
-import re
 from contextlib import suppress
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pagewalk.backends.ports import Backend
-from pagewalk.dataset import keys
+from pagewalk.dataset import iceberg
 from pagewalk.dataset.versions import Version
 from pagewalk.destinations.base import Context, Destination, Sink, SourceSettings
 from pagewalk.errors import CallFailed
 from pagewalk.rows.columns import Column
 
 TYPES = {"INT": "int", "LONG": "bigint", "FLOAT": "float", "DOUBLE": "double", "BOOL": "boolean", "DATE": "timestamp"}
-HIVE = "org.apache.hadoop.hive.ql.io.parquet"
-MAX_NAME = 200
+NOT_A_TABLE_YET = "The dataset becomes an Iceberg table at its next run. Until then the Glue table is left as it is."
 
 
 class Glue(Destination):
     type: Literal["glue"] = "glue"
+    inspects: ClassVar[bool] = True  # an upgrade or a `forget` gives it a new metadata file, but no change
 
     def open(self, context: Context) -> Sink:
         return GlueSink(context)
@@ -37,7 +36,7 @@ class Glue(Destination):
         return set()  # each source has a table of its own
 
     def clean_up(self, backend: Backend, source_name: str) -> None:
-        """A table that cannot be dropped only stays empty."""
+        """A table that cannot be dropped stays, and names files that may be gone."""
         if backend.aws and backend.glue_database:
             from botocore.exceptions import BotoCoreError, ClientError
 
@@ -59,63 +58,49 @@ class GlueSink(Sink):
         backend, name = self._context.backend, self._context.source.name
         if not (backend.aws and backend.glue_database):
             raise CallFailed("A Glue table needs a deployed stack, which keeps the dataset in S3.")
-        folder = backend.blobs.address(keys.current(name)).rpartition("/")[0] + "/"
-        table = {"DatabaseName": backend.glue_database, "TableInput": _table(name, folder, version.columns)}
+        if not version.metadata:
+            self._context.warn(NOT_A_TABLE_YET)
+            return {}
+        table = _table(name, version, backend.blobs.address(version.metadata))
         try:
-            glue = backend.aws().client("glue")
-            try:
-                glue.update_table(**table, SkipArchive=True)
-            except glue.exceptions.EntityNotFoundException:
-                glue.create_table(**table)
+            self._register(backend.aws().client("glue"), backend.glue_database, table)
         except (BotoCoreError, ClientError) as error:
             raise CallFailed(f"Glue said: {error}") from None
         return {}
 
+    def _register(self, glue: Any, database: str, table: dict[str, Any]) -> None:
+        try:
+            found = glue.get_table(DatabaseName=database, Name=table["Name"])["Table"]
+        except glue.exceptions.EntityNotFoundException:
+            found = None
+        if found and table["Parameters"].items() <= found.get("Parameters", {}).items():
+            return
+        # Raises if the lease is lost. So a successor can have written only since the read, and then Glue refuses.
+        self._context.save()
+        if found:
+            glue.update_table(DatabaseName=database, TableInput=table, VersionId=found["VersionId"], SkipArchive=True)
+        else:
+            glue.create_table(DatabaseName=database, TableInput=table)
+
 
 def table_name(source: str) -> str:
     """No two sources get the same."""
-    plain = _plain(source)
+    plain = iceberg.plain(source)
     return plain if plain == source else f"{plain}_{sha256(source.encode()).hexdigest()[:8]}"
 
 
-def _table(source: str, folder: str, columns: list[Column]) -> dict[str, Any]:
-    names = _column_names(columns)
-    described = [{"Name": name, "Type": _type(column)} for name, column in zip(names, columns, strict=True)]
-    # Athena finds a Parquet column by its name, in any case. A name that it cannot spell needs the position instead.
-    by_position = names != [column.stored.lower() for column in columns]
-    access = {"parquet.column.index.access": "true"} if by_position else {}
+def _table(source: str, version: Version, metadata: str) -> dict[str, Any]:
+    """Engines go by the metadata file. The columns are for those who browse the catalog."""
+    names = iceberg.column_names(version.columns)
+    columns = [{"Name": name, "Type": _type(column)} for name, column in zip(names, version.columns, strict=True)]
     return {
         "Name": table_name(source),
         "TableType": "EXTERNAL_TABLE",
-        "Parameters": {"EXTERNAL": "TRUE", "classification": "parquet"},
-        "StorageDescriptor": {
-            "Columns": [{"Name": "_id", "Type": "string"}, *described],
-            "Location": folder,
-            "InputFormat": f"{HIVE}.MapredParquetInputFormat",
-            "OutputFormat": f"{HIVE}.MapredParquetOutputFormat",
-            "SerdeInfo": {"SerializationLibrary": f"{HIVE}.serde.ParquetHiveSerDe", "Parameters": access},
-        },
+        "Parameters": {"table_type": "ICEBERG", "metadata_location": metadata},
+        "StorageDescriptor": {"Columns": [{"Name": "_id", "Type": "string"}, *columns], "Location": version.location},
     }
-
-
-def _column_names(columns: list[Column]) -> list[str]:
-    taken = {"_id", *(column.stored.lower() for column in columns)}
-    names = []
-    for column in columns:
-        name = base = _plain(column.stored)
-        number = 1
-        while name != column.stored.lower() and name in taken:
-            number += 1
-            name = f"{base}_{number}"
-        taken.add(name)
-        names.append(name)
-    return names
 
 
 def _type(column: Column) -> str:
     single = TYPES.get(column.type, "string")
     return f"array<{single}>" if column.multi_valued else single
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[^a-z0-9_]", "_", name.lower())[:MAX_NAME]

@@ -1,36 +1,62 @@
 """A dataset's past: reading it, going back to it and erasing it. And its address as an Iceberg table."""
 
+import re
+from bisect import bisect_right
+from math import inf
+
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset import iceberg, versions
 from pagewalk.dataset.versions import Version
 from pagewalk.errors import Conflict, NotFound, Refused
+from pagewalk.expressions import dates
+from pagewalk.problems import quoted
 from pagewalk.schedule.tick import nudge
 from pagewalk.service import runs
 from pagewalk.sources import state as states
 from pagewalk.sources.run_state import Task
 from pagewalk.sources.state import State, earliest
 
-EXPIRED = "The dataset as run {} left it is no longer kept. The source's keepHistory says for how long versions are."
+RUN = re.compile(r"\d{8,20}-\d{8}T\d{6}Z", re.ASCII)
+DAY = re.compile(r"\d{4}-\d\d-\d\d")  # so that a part of a run's id is never taken for a time
+UNFINISHED = "Run {} is not over yet. Wait for it, or name an earlier one: `pagewalk runs` lists them."
+EXPIRED = (
+    "The dataset as of {} is no longer kept: it is older than the source's keepHistory, or `forget` has erased it. "
+    "Name a later run: `pagewalk runs` lists them."
+)
 
 
-def as_of(backend: Backend, source_id: str, run: str) -> Version:
-    """The version that the run left."""
-    report = runs.report(backend, source_id, run)
-    if not report.finished:
-        raise Conflict(f"Run {run} is not over yet.")
-    if not report.version:
-        raise NotFound(f"{report.source} had published nothing when run {run} ended.")
-    try:
-        return versions.get(backend.table, source_id, report.version)
-    except NotFound:
-        raise NotFound(EXPIRED.format(run)) from None
+def time_in(when: str) -> float | None:
+    """None for a run's id. Refuses what is neither that nor a time."""
+    if RUN.fullmatch(when):
+        return None
+    if DAY.match(when) and (moment := dates.parser(None)(when)):
+        return moment.timestamp()
+    raise Refused(
+        f"Expected a run's whole id, as `pagewalk runs` lists it, or a time such as 2026-03-01T09:00Z, "
+        f"found {quoted(when)}."
+    )
 
 
-def restore(backend: Backend, source_id: str, run: str) -> str:
+def as_of(backend: Backend, source_id: str, when: str) -> Version:
+    """The version that a run left, or that stood at a time."""
+    time = time_in(when)
+    number = _left_by(backend, source_id, when) if time is None else _standing_at(backend, source_id, time)
+    if not number:
+        name = states.load(backend.table, source_id).name
+        raise NotFound(f"{name} had published nothing as of {when}. Name a later run: `pagewalk runs` lists them.")
+    version = _entry(backend, source_id, number)
+    # Before format 3 an entry outlived its rows.
+    if not version or not (version.metadata or any(backend.blobs.list(version.parts[0].data.key))):
+        raise NotFound(EXPIRED.format(when))
+    return version
+
+
+def restore(backend: Backend, source_id: str, when: str) -> str:
     """Asks for a run that publishes that version again, and returns its id."""
-    version = as_of(backend, source_id, run)
+    version = as_of(backend, source_id, when)
     if not version.metadata and version.number != states.load(backend.table, source_id).head.version:
-        raise Refused(f"Run {run} is from before the upgrade that brought history, so it cannot be restored.")
+        raise Refused(f"{when} is from before the upgrade that brought history. Only later runs can be restored.")
+    run = when if time_in(when) is None else version.run
     return _ask(backend, source_id, Task(name="restore", version=version.number, run=run))
 
 
@@ -43,7 +69,7 @@ def forget(backend: Backend, source_id: str) -> str:
         if delivery.pinned() - {0, state.head.version}:
             raise Conflict(
                 f"The destination {key} is behind, and needs the history to learn which rows to remove. "
-                "Let it catch up, or take it out of the source, and ask again."
+                "Let it catch up (`pagewalk resync` tries at once), or take it out of the source, and ask again."
             )
     return _ask(backend, source_id, Task(name="forget"))
 
@@ -59,6 +85,30 @@ def table_address(backend: Backend, source_id: str) -> str | None:
 
     nudge(backend, states.change(backend, source_id, ask))
     return None
+
+
+def _left_by(backend: Backend, source_id: str, run: str) -> int:
+    report = runs.report(backend, source_id, run)
+    if not report.finished:
+        raise Conflict(UNFINISHED.format(run))
+    return report.version
+
+
+def _standing_at(backend: Backend, source_id: str, time: float) -> int:
+    """Times count in whole seconds, as reports and changes show them."""
+
+    def published(number: int) -> float:
+        version = _entry(backend, source_id, number)
+        return int(version.published) if version else -inf
+
+    return bisect_right(range(1, states.load(backend.table, source_id).head.version + 1), time, key=published)
+
+
+def _entry(backend: Backend, source_id: str, number: int) -> Version | None:
+    try:
+        return versions.get(backend.table, source_id, number)
+    except NotFound:
+        return None
 
 
 def _ask(backend: Backend, source_id: str, task: Task) -> str:

@@ -11,7 +11,7 @@ from pagewalk.dataset import log, read, versions
 from pagewalk.dataset.read import Record
 from pagewalk.dataset.versions import Version
 from pagewalk.errors import Problem, Refused
-from pagewalk.service import runs
+from pagewalk.service import history, runs
 from pagewalk.sources import state
 
 # Lambda escapes a reply's body once more, which can double it, and allows 6 MB.
@@ -30,6 +30,7 @@ class RecordPage(TypedDict):
     records: list[Record]
     next: str | None
     version: int  # 0 until something is published
+    run: str | None  # that published it
     total: int
     columns: list[ColumnView]
     facets: dict[str, list[dict[str, Any]]]
@@ -40,26 +41,40 @@ class ChangePage(TypedDict):
     next: str | None
 
 
-def latest(backend: Backend, source_id: str) -> Version | None:
+def version_of(backend: Backend, source_id: str, as_of: str | None = None) -> Version | None:
+    """By default the latest, which is None until something is published."""
+    if as_of is not None:
+        return history.as_of(backend, source_id, as_of)
     number = state.load(backend.table, source_id).head.version
     return versions.get(backend.table, source_id, number) if number else None
 
 
-def record_page(backend: Backend, source_id: str, cursor: str | None, limit: int) -> RecordPage:
+def record_page(
+    backend: Backend, source_id: str, cursor: str | None, limit: int, as_of: str | None = None
+) -> RecordPage:
     number, start = _read_cursor(cursor, 2) if cursor else (0, 0)
-    version = versions.get(backend.table, source_id, number) if cursor else latest(backend, source_id)
+    version = versions.get(backend.table, source_id, number) if cursor else version_of(backend, source_id, as_of)
     if version is None:
-        return RecordPage(records=[], next=None, version=0, total=0, columns=[], facets={})
+        return RecordPage(records=[], next=None, version=0, run=None, total=0, columns=[], facets={})
     page = _fitting(read.rows(backend, version, start, limit))
     end = start + len(page)
-    columns = [
+    following = f"{version.number}-{end}" if end < version.rows else None
+    return RecordPage(
+        records=page,
+        next=following,
+        version=version.number,
+        run=version.run,
+        total=version.rows,
+        columns=columns_of(version),
+        facets=version.facets,
+    )
+
+
+def columns_of(version: Version) -> list[ColumnView]:
+    return [
         ColumnView(name=each.name, type=each.type, multiValued=each.multi_valued, facet=each.facet, role=each.role)
         for each in version.columns
     ]
-    following = f"{version.number}-{end}" if end < version.rows else None
-    return RecordPage(
-        records=page, next=following, version=version.number, total=version.rows, columns=columns, facets=version.facets
-    )
 
 
 def changes(backend: Backend, source_id: str, since: str | None) -> Iterator[Record]:

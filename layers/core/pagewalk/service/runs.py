@@ -58,7 +58,10 @@ def report(backend: Backend, source_id: str, run: str) -> Report:
         return state.run.report
     if item := backend.table.get(reports_group(source_id), run):
         return _up_to_date(Report.model_validate_json(item.doc), state)
-    raise NotFound(f"{state.name} has no run {run!r}. Reports are kept for 30 days, or its keepHistory.")
+    raise NotFound(
+        f"{state.name} has no run {run!r}. `pagewalk runs` lists those that are kept: "
+        "for 30 days, or for its keepHistory if that is longer."
+    )
 
 
 def _up_to_date(report: Report, state: State) -> Report:

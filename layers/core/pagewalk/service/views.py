@@ -40,6 +40,7 @@ class Status(TypedDict):
     held: int
     lastRun: Report | None
     run: Report | None
+    erasing: bool  # a `forget` has its report, but the earlier versions are not yet gone
     nextRun: str | None
     budget: Budget
     destinations: list[Json]
@@ -97,6 +98,7 @@ def _view(backend: Backend, stored: SavedSource, current: State, error: str | No
         held=current.head.held,
         lastRun=current.last,
         run=current.run.report if current.run else None,
+        erasing=current.erasing,
         nextRun=None if (start := current.next_start()) is None else iso(start),
         budget=NO_BUDGET if error else budget(backend, stored),  # a newer release's manifest may not be readable
         destinations=current.destinations(),

@@ -28,7 +28,7 @@ MAX_NAME = 100
 
 # A type that reads several forms says so, for the JSON Schema.
 SCALAR = {"type": ["string", "number", "boolean"]}
-_DURATION = {"type": "string", "pattern": "^[Pp].*[0-9][YMWDHSymwdhs]$"}
+DURATION_SCHEMA = {"type": "string", "pattern": "^[Pp].*[0-9][YMWDHSymwdhs]$"}
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -191,7 +191,7 @@ Limit = Annotated[int, pydantic.Field(ge=0, le=10**15), NotSwitch]
 Word = Annotated[str, pydantic.Field(min_length=1)]
 Name = Annotated[str, AfterValidator(_name)]
 Text = Annotated[str, BeforeValidator(as_text), WithJsonSchema(SCALAR)]
-Duration = Annotated[timedelta, BeforeValidator(duration), WithJsonSchema(_DURATION)]
+Duration = Annotated[timedelta, BeforeValidator(duration), WithJsonSchema(DURATION_SCHEMA)]
 Period = Annotated[Duration | None, AfterValidator(lambda every: every or None)]  # zero is never
 Path = Annotated[str, AfterValidator(check_path)]
 PagingPath = Annotated[str, AfterValidator(_paging_path)]

@@ -28,6 +28,7 @@ from pagewalk.sources.source import Source, UnsavedSource
 MAX_FILE = 32 * 2**20
 
 _SOURCE_KEYS = ("jsonApiManifest", "catalogUrl", "jsonApiSecrets", "turSNSites")
+_OWN_KEYS = ("schedule", "enabled", "keepHistory", "parquetFile")  # of a source, which a data-fair config may add
 
 
 def read_source(value: Any, default_name: str | None = None) -> UnsavedSource:
@@ -43,7 +44,7 @@ def read_source(value: Any, default_name: str | None = None) -> UnsavedSource:
     if any(slip_for(key, _SOURCE_KEYS) for key in islice(value, MAX_PROBLEMS)):
         return _read_source_object(value)
     advice = 'expected this key in a whole source, as in {"name", "jsonApiManifest", "%s"}, found no jsonApiManifest'
-    refuse([Problem(key, advice % key) for key in ("schedule", "destinations", "enabled") if key in value])
+    refuse([Problem(key, advice % key) for key in (*_OWN_KEYS, "destinations") if key in value])
     manifest = read_manifest(value)
     return UnsavedSource(Source(name=manifest.name, description=manifest.description[:10_000], json_api_manifest=value))
 
@@ -167,9 +168,7 @@ def _read_config(value: dict[str, Any], default_name: str | None) -> UnsavedSour
         raise Refused(problems_in(error)) from None
     name = value.get("name") or default_name or config.dataset.title or config.dataset.id or None
     converted = Conversion(config, name)
-    ours: dict[str, Any] = {
-        key: value[key] for key in ("description", "schedule", "enabled", "secretsArn") if key in value
-    }
+    ours: dict[str, Any] = {key: value[key] for key in ("description", "secretsArn", *_OWN_KEYS) if key in value}
     source: dict[str, Any] = {
         "name": name,
         "jsonApiManifest": converted.manifest,

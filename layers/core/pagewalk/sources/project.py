@@ -40,7 +40,7 @@ class Project(Model):
     base_url: str | None = None
     """What a URL with no scheme and host is appended to."""
     defaults: Json = {}
-    """Manifest keys, merged member by member under each source's own; also schedule, enabled and destinations."""
+    """Manifest keys, merged member by member under each source's own; also a source's, such as schedule."""
     sources: Annotated[list[Any], pydantic.Field(max_length=MAX_SOURCES)]
     """Manifests or sources."""
 

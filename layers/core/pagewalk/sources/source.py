@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Annotated, Any
 
 import pydantic
-from pydantic import BeforeValidator, ConfigDict, TypeAdapter, field_serializer, field_validator
+from pydantic import BeforeValidator, ConfigDict, TypeAdapter, WithJsonSchema, field_serializer, field_validator
 
 from pagewalk.auth import AUTH_TYPES
 from pagewalk.auth.base import Auth
@@ -22,7 +22,7 @@ from pagewalk.expressions.placeholders import secret_names
 from pagewalk.importers.catalog import catalog_manifest
 from pagewalk.manifest.model import Budget, Manifest
 from pagewalk.problems import kind_of
-from pagewalk.settings.base import Model, Name, as_list, by_type
+from pagewalk.settings.base import DURATION_SCHEMA, Model, Name, as_list, by_type
 from pagewalk.settings.request import HeaderName
 from pagewalk.settings.schedule import After, Schedule
 from pagewalk.settings.urls import check_url
@@ -49,8 +49,10 @@ class Source(Model):
     secrets_arn: Annotated[str, pydantic.Field(max_length=2048)] | None = None
     schedule: Schedule | None = None
     enabled: bool = True
-    keep_history: str = "P30D"
+    keep_history: Annotated[str, WithJsonSchema(DURATION_SCHEMA)] = "P30D"
+    """How long a version is kept after it is replaced, as an ISO 8601 duration. It stays for an hour at least."""
     parquet_file: bool = True
+    """Whether to keep datasets/NAME/current/data.parquet, which is written whole after every change."""
     destinations: Annotated[
         tuple[Annotated[Destination, by_type(*DESTINATIONS)], ...],
         pydantic.Field(max_length=MAX_DESTINATIONS),

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from pagewalk.errors import NotFound
+
 if TYPE_CHECKING:
     from pagewalk.targets.local import Local
     from pagewalk.targets.stack import Stack
@@ -23,3 +25,9 @@ def open_place(place: Path | str) -> Target:
     from pagewalk.targets.local import Local
 
     return Local(place)
+
+
+def id_of(target: Target, name: str) -> str:
+    if source := target.find(name):
+        return str(source["id"])
+    raise NotFound(f"There is no source named {name!r}. `pagewalk sources` lists them.")

@@ -81,8 +81,10 @@ def one(giving: Giving, what: Settings | str, only: Collection[str] = ()) -> Jso
     source = as_sent(entry)
     if stored := giving.target.find(entry.source.name):
         if not (what.has_several or is_whole_source(what.value)):
-            # A manifest or a config is only part of a source: the schedule and the destinations stay.
-            source = stored | {key: given for key, given in source.items() if given or key == "enabled"}
+            # A manifest or a config is only part of a source: what it does not state, such as the schedule, stays.
+            stated = entry.source.model_dump(mode="json", by_alias=True, exclude_unset=True)
+            source = stored | {key: given for key, given in stated.items() if given or given is False}
+            source["jsonApiSecrets"] = entry.secrets
             source["trustEnd"] = False  # a catalog URL's, which the manifest replaces
         source["id"] = stored["id"]
     return source

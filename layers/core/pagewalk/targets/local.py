@@ -9,12 +9,15 @@ from pydantic_core import to_jsonable_python
 from pagewalk.auth.sessions import SharedLogins
 from pagewalk.backends.local import open_backend
 from pagewalk.budget import meter
-from pagewalk.service import provisioning, records, runs, saving
+from pagewalk.errors import Conflict, PagewalkError
+from pagewalk.service import history, provisioning, records, runs, saving
 from pagewalk.sources import registry, state
 from pagewalk.sources.loading import read_source
 from pagewalk.sources.report import Report
 from pagewalk.sources.run_state import RunOptions
 from pagewalk.targets import Json, Watch
+
+POLL_SECONDS = 0.1
 
 
 class Local:
@@ -62,6 +65,55 @@ class Local:
 
         return self._delivered(source_id, upload(self._backend, source_id, name, data))
 
+    def restore(self, source_id: str, run: str) -> Json:
+        self._check_not_stranded(source_id)
+        return self._carried_out(source_id, history.restore(self._backend, source_id, run))
+
+    def forget(self, source_id: str) -> Json:
+        """Returns once the earlier versions are gone."""
+        self._check_not_stranded(source_id)
+        return self._carried_out(source_id, history.forget(self._backend, source_id))
+
+    def _check_not_stranded(self, source_id: str) -> None:
+        """Here nobody may ever come to end a walk, so waiting for it is no advice."""
+        now = state.load(self._backend.table, source_id)
+        if now.run and not now.run.task and not (now.lease and now.lease.held(self._backend)):
+            raise Conflict(
+                f"Run {now.run.report.run} of {now.name} is not over, and no process is working on it. "
+                "Finish it with `pagewalk run`, or end it with `pagewalk cancel`, and ask again."
+            )
+
+    def _carried_out(self, source_id: str, run: str) -> Json:
+        """By this process, unless another gets there first, such as that of `serve`."""
+        from pagewalk.run.worker import work
+
+        while not runs.report(self._backend, source_id, run).finished:
+            if not work(self._backend, source_id):
+                self._try_chores(source_id)
+        while state.load(self._backend.table, source_id).erasing:
+            self._try_chores(source_id)
+        return self._delivered(source_id, runs.report(self._backend, source_id, run))
+
+    def _try_chores(self, source_id: str) -> None:
+        try:
+            self._do_chores(source_id)
+        except Conflict:
+            self._backend.clock.sleep(POLL_SECONDS)
+
+    def _do_chores(self, source_id: str) -> None:
+        """Not through `work`, which would also start a run that the schedule owes, and spend calls."""
+        from pagewalk.run.worker import working_on
+
+        with working_on(self._backend, source_id, None):
+            pass
+
+    def table(self, source_id: str) -> str:
+        if not history.table_address(self._backend, source_id):
+            self._do_chores(source_id)
+        if address := history.table_address(self._backend, source_id):
+            return address
+        raise PagewalkError("The dataset could not be made an Iceberg table. The report of its next run says why.")
+
     def _delivered(self, source_id: str, report: Report) -> Json:
         if state.load(self._backend.table, source_id).deliveries:
             from pagewalk.delivery.loop import deliver_all
@@ -85,6 +137,9 @@ class Local:
     def runs(self, source_id: str, limit: int) -> list[Json]:
         return [report.model_dump(mode="json") for report in runs.reports(self._backend, source_id, limit)]
 
+    def report(self, source_id: str, run: str) -> Json:
+        return runs.report(self._backend, source_id, run).model_dump(mode="json")
+
     def budget(self, source_id: str) -> Json:
         return meter.of(self._backend, registry.get(self._backend.table, source_id)).usage()
 
@@ -99,26 +154,31 @@ class Local:
 
         return offsets.set_offset(self._backend, source_id, instant).model_dump()
 
-    def page(self, source_id: str, limit: int) -> Json:
-        return dict(records.record_page(self._backend, source_id, None, limit))
+    def page(self, source_id: str, limit: int, as_of: str | None = None) -> Json:
+        return dict(records.record_page(self._backend, source_id, None, limit, as_of))
 
     def download(
-        self, source_id: str, format: str, exact: bool = False, on_mark: Callable[[], object] | None = None
+        self,
+        source_id: str,
+        format: str,
+        exact: bool = False,
+        on_mark: Callable[[], object] | None = None,
+        as_of: str | None = None,
     ) -> Iterator[bytes] | None:
         """None if nothing is published. `on_mark` is called if a cell of a CSV gets a quote before it."""
         from pagewalk.dataset import export
 
-        version = records.latest(self._backend, source_id)
+        version = records.version_of(self._backend, source_id, as_of)
         return export.stream(self._backend, version, format, exact, on_mark) if version else None
 
     def names(self) -> list[str]:
         return [item.key for item in self._backend.table.list(registry.NAMES)]
 
-    def select(self, source_id: str, folder: Path) -> str | None:
+    def select(self, source_id: str, folder: Path, as_of: str | None = None) -> str | None:
         """SQL that reads the dataset, for as long as the folder is kept. None if nothing is published."""
         from pagewalk.dataset import tables
 
-        version = records.latest(self._backend, source_id)
+        version = records.version_of(self._backend, source_id, as_of)
         return tables.of_version(self._backend, version) if version else None
 
     def changes(self, source_id: str, since: str | None) -> Iterator[Json]:

@@ -15,20 +15,22 @@ from pagewalk.dataset import tables
 from pagewalk.dataset.sql import NO_EXTENSIONS, naming_full_disk
 from pagewalk.dataset.sql import name as quoted
 from pagewalk.errors import NotFound, Refused, TooLarge
-from pagewalk.targets import Target
+from pagewalk.targets import Target, id_of
+from pagewalk.targets.moment import Moment
 
 UNOPENED = re.compile(r"Pagewalk has not opened dataset (\d+)")
 QUERY_START = re.compile(rb"pivot|select|from|with|describe|summarize|\(", re.IGNORECASE)
 NO_TABLE = re.compile(r"Catalog Error: Table with name \"?(.+?)\"? does not exist")
 
 
-def query(target: Target, sql: str) -> DuckDBPyRelation:
-    """Opens only the datasets that the query reads, each at its latest version."""
-    return bind(target, sql)[1]
+def query(target: Target, sql: str, as_of: str | None = None) -> DuckDBPyRelation:
+    """Opens only the datasets that the query reads, by default each at its latest version."""
+    return bind(target, sql, as_of)[1]
 
 
-def bind(target: Target, sql: str) -> tuple[DuckDBPyConnection, DuckDBPyRelation]:
+def bind(target: Target, sql: str, as_of: str | None = None) -> tuple[DuckDBPyConnection, DuckDBPyRelation]:
     """As `query`, with the connection, through which alone rows can be streamed."""
+    moment = None if as_of is None else Moment(target, as_of)
     with _connection() as (db, folder):
         _check(db, sql)
         unopened = dict(enumerate(_by_table(target.names())))
@@ -44,13 +46,14 @@ def bind(target: Target, sql: str) -> tuple[DuckDBPyConnection, DuckDBPyRelation
             if alike:
                 listed = " and ".join(map(repr, [name, *alike]))
                 raise Refused(f"SQL ignores case, so it cannot tell the sources {listed} apart. Rename one.")
-            db.execute(f"CREATE OR REPLACE VIEW {quoted(name)} AS {_select(target, name, folder)}")
+            when = moment.for_source(id_of(target, name)) if moment else None
+            db.execute(f"CREATE OR REPLACE VIEW {quoted(name)} AS {_select(target, name, folder, when)}")
 
 
-def dataset(target: Target, name: str) -> DuckDBPyRelation:
-    """The latest version of the source with exactly this name."""
+def dataset(target: Target, name: str, as_of: str | None = None) -> DuckDBPyRelation:
+    """That of the source with exactly this name."""
     with _connection() as (db, folder):
-        return db.sql(_select(target, name, folder))
+        return db.sql(_select(target, name, folder, as_of))
 
 
 @contextmanager
@@ -116,9 +119,7 @@ def _declare(db: DuckDBPyConnection, unopened: dict[int, list[str]]) -> None:
     db.execute(f"CREATE OR REPLACE MACRO unopened(number) AS TABLE FROM range({failure}::BIGINT)")
 
 
-def _select(target: Target, name: str, folder: Path) -> str:
-    if not (source := target.find(name)):
-        raise NotFound(f"There is no source named {name!r}. `pagewalk sources` lists them.")
-    if not (select := target.select(source["id"], folder)):
-        raise NotFound(f"{name} has no dataset: it has not run yet, or no run has found a record.")
+def _select(target: Target, name: str, folder: Path, as_of: str | None) -> str:
+    if not (select := target.select(id_of(target, name), folder, as_of)):
+        raise NotFound(f"{name} has no dataset: no run has published one yet.")
     return select

@@ -7,7 +7,7 @@ from time import sleep
 from uuid import uuid4
 
 from pagewalk.api import remote
-from pagewalk.errors import Conflict
+from pagewalk.errors import Conflict, Refused
 from pagewalk.sources.run_state import RunOptions
 from pagewalk.targets import Json, Watch
 
@@ -45,12 +45,28 @@ class Stack:
         asked = {"force": int(options.force), "forceHeld": options.force_held, "full": int(options.full)}
         run = self._api.call("POST", f"/{source_id}/indexAll", None, **asked)["run"]
         cancelled = False
-        while not (report := self._api.call("GET", f"/{source_id}/runs/{run}"))["finished"]:
+        while not (report := self.report(source_id, run))["finished"]:
             watch(report)
             if stop.is_set() and not cancelled:
                 cancelled = self.cancel(source_id)
             sleep(remote.POLL_SECONDS)
-        return dict(report)
+        return report
+
+    def restore(self, source_id: str, run: str) -> Json:
+        return self._carried_out(source_id, self._api.call("POST", f"/{source_id}/restore", run=run)["run"])
+
+    def forget(self, source_id: str) -> Json:
+        return self._carried_out(source_id, self._api.call("POST", f"/{source_id}/forget")["run"])
+
+    def _carried_out(self, source_id: str, run: str) -> Json:
+        while (
+            not self.report(source_id, run)["finished"] or self._api.call("GET", f"/{source_id}")["status"]["erasing"]
+        ):
+            sleep(remote.POLL_SECONDS)
+        return self.report(source_id, run)
+
+    def table(self, source_id: str) -> str:
+        return str(self._api.wait_for(f"/{source_id}/table")["metadata"])
 
     def upload(self, source_id: str, name: str, data: bytes) -> Json:
         return dict(self._api.upload(source_id, name, data))
@@ -65,6 +81,9 @@ class Stack:
     def runs(self, source_id: str, limit: int) -> list[Json]:
         return list(self._api.call("GET", f"/{source_id}/runs", limit=limit))
 
+    def report(self, source_id: str, run: str) -> Json:
+        return dict(self._api.call("GET", f"/{source_id}/runs/{run}"))
+
     def budget(self, source_id: str) -> Json:
         return dict(self._api.call("GET", f"/{source_id}/budget"))
 
@@ -74,15 +93,27 @@ class Stack:
     def set_offset(self, source_id: str, instant: str) -> Json:
         return dict(self._api.call("PUT", f"/{source_id}/state", {"offset": instant}))
 
-    def page(self, source_id: str, limit: int) -> Json:
-        return dict(self._api.call("GET", f"/{source_id}/records", limit=limit))
+    def page(self, source_id: str, limit: int, as_of: str | None = None) -> Json:
+        if as_of == "":  # as from an unset shell variable. A server may take it for a parameter that is left out
+            raise Refused("Expected a run's id, as `pagewalk runs` lists it, or a time, found nothing.")
+        page = dict(self._api.call("GET", f"/{source_id}/records", limit=limit, asOf=as_of))
+        if as_of is not None and "run" not in page:  # it has passed over asOf, and answered with the latest
+            raise Refused("This stack runs a release from before history. Deploy this one to read earlier versions.")
+        return page
 
     def download(
-        self, source_id: str, format: str, exact: bool = False, on_mark: Callable[[], object] | None = None
+        self,
+        source_id: str,
+        format: str,
+        exact: bool = False,
+        on_mark: Callable[[], object] | None = None,
+        as_of: str | None = None,
     ) -> Iterator[bytes] | None:
-        if not self.page(source_id, 1)["version"]:
+        if not self.page(source_id, 1, as_of)["version"]:
             return None
-        link = self._api.wait_for(f"/{source_id}/download", format=format, exact=str(int(exact)), link="true")
+        link = self._api.wait_for(
+            f"/{source_id}/download", format=format, exact=str(int(exact)), link="true", asOf=as_of
+        )
         if on_mark and link.get("marked"):
             on_mark()
         return remote.fetch(link["url"])
@@ -90,20 +121,18 @@ class Stack:
     def names(self) -> list[str]:
         return [source["name"] for source in self.sources()]
 
-    def select(self, source_id: str, folder: Path) -> str | None:
+    def select(self, source_id: str, folder: Path, as_of: str | None = None) -> str | None:
         from pagewalk.dataset import tables
         from pagewalk.rows.columns import Column
 
-        while (page := self.page(source_id, 1))["version"]:
-            link = self._api.wait_for(f"/{source_id}/download", format="parquet", link="true")
-            if self.page(source_id, 1)["columns"] != page["columns"]:
-                continue  # a run has published meanwhile, so the file may have either set of columns
-            file = folder / f"{uuid4().hex}.parquet"
-            with file.open("wb") as out:
-                out.writelines(remote.fetch(link["url"]))
-            columns = [Column(name=each["name"], stored="", type=each["type"]) for each in page["columns"]]
-            return tables.of_download(file, columns)
-        return None
+        if not (page := self.page(source_id, 1, as_of))["version"]:
+            return None
+        link = self._api.wait_for(f"/{source_id}/download", format="parquet", link="true", asOf=as_of)
+        file = folder / f"{uuid4().hex}.parquet"
+        with file.open("wb") as out:
+            out.writelines(remote.fetch(link["url"]))
+        described = link.get("columns", page["columns"])  # an older stack's link has none
+        return tables.of_download(file, [Column(name=each["name"], stored="", type=each["type"]) for each in described])
 
     def changes(self, source_id: str, since: str | None) -> Iterator[Json]:
         cursor = None

@@ -27,7 +27,7 @@ const SETTINGS = {
     text(place.at("dataset", "title"), "Or title of one to create"),
     toggle(place.at("drop"), "Replace an editable dataset's lines", { hint: "Removals reach it only this way." }),
   ],
-  glue: () => h("p.hint.wide", "Keeps a table over the latest Parquet file. On a deployed stack only."),
+  glue: () => h("p.hint.wide", "Registers the dataset's Iceberg table. On a deployed stack only."),
 };
 
 export function destinations(list) {
