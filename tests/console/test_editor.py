@@ -296,6 +296,14 @@ def test_a_destination_with_no_form_is_kept_with_its_secret(console, server):
     assert (saved["description"], saved["destinations"], saved["secretNames"]) == ("Changed", kept, ["db"])
 
 
+def test_a_save_keeps_the_history_keys(console, server):
+    console.open(server.add("s", UNCALLED, keepHistory="P7D", parquetFile=False))
+    console.field("Description").fill("Changed")
+    console.save()
+    saved = server.source("s")
+    assert (saved["description"], saved["keepHistory"], saved["parquetFile"]) == ("Changed", "P7D", False)
+
+
 def test_values_of_the_wrong_kind_in_the_text_leave_the_form_usable(console, server, expect):
     console.open(server.add("s", UNCALLED))
     for odd in (5, "text", [None, 1], {"toString": {}}, None, True):
