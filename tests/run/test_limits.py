@@ -57,7 +57,7 @@ def test_less_memory_lowers_the_limits_and_more_does_not_raise_them(engine, reco
     records[:] = numbered(9)
     fails(engine, single(), "limit of 4 rows. Split it by windows or forEach, or raise the stack's FunctionMemory.")
     monkeypatch.setenv(MEMORY, "6016")
-    fails(engine, single(), "limit of 8 rows. Split it into several sources.")
+    fails(engine, single(), "limit of 8 rows. Split it by windows or forEach.")
 
 
 @pytest.mark.parametrize(("memory", "limit"), [("512", "186.0 MiB"), ("3008", "1.9 GiB"), ("6016", "4.0 GiB")])

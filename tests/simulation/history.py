@@ -15,7 +15,7 @@ from unittest.mock import patch
 from botocore.exceptions import ClientError
 
 from pagewalk.backends.aws import open_backend, telemetry
-from pagewalk.dataset import keys, ledger, store, versions
+from pagewalk.dataset import keys, ledger, sql, store, versions
 from pagewalk.dataset.versions import Version
 from pagewalk.delivery.loop import deliver
 from pagewalk.errors import CallFailed, Conflict, NotFound
@@ -24,7 +24,7 @@ from pagewalk.schedule.tick import tick
 from pagewalk.service import history, runs, saving
 from pagewalk.sources import state
 from pagewalk.sources.loading import read_source
-from tests.simulation import tables
+from tests.simulation import database, tables
 from tests.simulation.cloud import SETTINGS, WRITES, Cloud, Session, error
 from tests.simulation.provider import KEY, RESULT_CAP, SECRET, SIZE, Provider
 from tests.simulation.turns import Turns
@@ -134,6 +134,7 @@ class History:
                 redirect_stdout(log),
                 patch.object(ledger, "GROUP_ROWS", 1),
                 patch.object(store, "SMALLEST_DELETES", 1),
+                patch.object(sql, "connect", database.connect),
             ):
                 self.fault_rate = self.random.choice([0.01, 0.03, 0.06])
                 self.provider.fault_rate = self.random.choice([0.03, 0.1, 0.2])

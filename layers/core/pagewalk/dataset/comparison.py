@@ -3,7 +3,6 @@
 Each step gives what the next needs: a Comparison finds what is Missing, and a ruling on that gives the Changes.
 """
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -185,9 +184,6 @@ class Changes(NamedTuple):
     @property
     def db(self) -> "DuckDBPyConnection":
         return self.lines.files.db
-
-    def counts(self) -> Counter[str]:
-        return Counter(dict(self.db.execute("SELECT op, count(*) FROM fates GROUP BY op").fetchall()))
 
     def unlisted(self, run: int) -> int:
         """The expanded rows that records fetched in this run no longer have."""

@@ -7,6 +7,7 @@ changes; of those with one id, key and item the newest counts, and one with no p
 The table `fates` has a run's lines, each beside what it was, and its `op`.
 """
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import accumulate
 from typing import Any
@@ -85,8 +86,12 @@ class Lines:
             FROM {self.near("FROM untouched")} AS old SEMI JOIN untouched USING (id)
         """)
 
+    def counts(self) -> Counter[str]:
+        return Counter(dict(self._db.execute("SELECT op, count(*) FROM fates GROUP BY op").fetchall()))
+
     def more_held(self) -> int:
-        return self.files.count("fates WHERE held AND op != 'removed'") - self.files.count("fates WHERE was_held")
+        query = "SELECT count(*) FILTER (held AND op != 'removed') - count(*) FILTER (was_held) FROM fates"
+        return int(self._db.execute(query).fetchall()[0][0])
 
     def write(self, folder: Folder, rows: int, run: int, afresh: bool = False) -> Ledger:
         """Stores the fates. `rows` is how many the dataset now has. `afresh` leaves no trace of those that are gone."""

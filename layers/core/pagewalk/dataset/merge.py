@@ -29,7 +29,7 @@ class Merge:
         self._reshaped = parts.lacking(base.columns, columns) if base else []
         if base and self._reshaped:
             self._reshape(base, manifest)
-        self.counts = changes.counts()  # of rows, by what becomes of them
+        self.counts = changes.lines.counts()  # of rows, by what becomes of them
 
     def content(self) -> Content:
         rows = None

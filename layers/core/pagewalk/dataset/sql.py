@@ -26,6 +26,8 @@ IN_MEMORY_IDS = 3_000_000  # of a dataset's own; a join of more of them spills
 MAX_LITERALS = 5000  # in a list by which row groups are passed over; with more, few would be
 NO_MEMORY = "The dataset does not fit in the memory at hand. Keep fewer fields or split it."
 NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+# Each join here has its narrow side on the right, which DuckDB cannot tell from a JSON file's name.
+CONFIG: dict[str, bool | str] = {**NO_EXTENSIONS, "disabled_optimizers": "join_order,build_side_probe_side"}
 
 TYPES = {
     "STRING": "VARCHAR",
@@ -51,9 +53,7 @@ def connect(folder: Path, memory: int | None = None) -> Iterator["DuckDBPyConnec
             "memory_limit": f"{min(memory or most, most)}B",
             "threads": THREADS,
             "temp_directory": spill,
-            **NO_EXTENSIONS,
-            # Each join here has its narrow side on the right, which DuckDB cannot tell from a JSON file's name.
-            "disabled_optimizers": "join_order,build_side_probe_side",
+            **CONFIG,
         }
         try:
             with naming_full_disk(folder), duckdb.connect(config=config) as db:

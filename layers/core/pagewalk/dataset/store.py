@@ -3,11 +3,12 @@
 No stored file is changed, and none counts until the write that publishes names it.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from pagewalk.dataset import compaction, iceberg, keys, parts, sql
+from pagewalk.dataset import compaction, iceberg, keys, limits, parts, sql
 from pagewalk.dataset.files import Files, Folder
 from pagewalk.dataset.ledger import CHANGED, Ledger, Lines
 from pagewalk.dataset.parts import PART, PLACE, POSITION, Rows
@@ -48,6 +49,7 @@ class Content(NamedTuple):
 class Written(NamedTuple):
     version: Version | None  # if a row or a column has changed
     ledger: Ledger
+    counts: Counter[str]  # of rows, by what became of them
     more_held: int
 
 
@@ -55,12 +57,13 @@ def write(
     writer: Writer, lines: Lines, base: Version | None, content: Content, run_id: str, afresh: bool = False
 ) -> Written:
     """Carries out the fates. `afresh` rewrites every file, so that none holds anything but the rows that stay."""
-    files, work = lines.files, writer.work_folder(lines.files)
-    changed = files.count(f"fates WHERE {CHANGED}")
-    rows = (base.rows if base else 0) + files.count("fates WHERE op = 'added'")
-    rows -= files.count("fates WHERE op = 'removed'")
+    files, work, counts = lines.files, writer.work_folder(lines.files), lines.counts()
+    new_rows = counts["added"] + counts["updated"]
+    changed = new_rows + counts["removed"]
+    rows = (base.rows if base else 0) + counts["added"] - counts["removed"]
+    limits.check_dataset(rows)
     if base and not (changed or afresh) and (base.columns, base.separator) == (content.columns, content.separator):
-        return Written(None, lines.write(work, rows, writer.run), lines.more_held())
+        return Written(None, lines.write(work, rows, writer.run), counts, lines.more_held())
 
     fields, last_field = field_ids(content.columns, base)
     version = Version(
@@ -79,15 +82,17 @@ def write(
         last_part=base.last_part if base else 0,
     )
     folder = writer.version_folder(files, version.number)
-    rewritten = version.parts if afresh else _to_rewrite(files, version)
-    new = add_parts(folder, lines, version, _values(lines, version, content, rewritten))
-    staying = _after_deletes(folder, files, [part for part in version.parts if part not in rewritten])
+    leaving = dict(files.db.execute(f"SELECT was_part, count(*) FROM fates WHERE {LEAVING} GROUP BY ALL").fetchall())
+    rewritten = version.parts if afresh else compaction.parts_to_rewrite(version.parts, leaving, new_rows)
+    moved = _moved(lines, version, [part for part in rewritten if part.live > leaving.get(part.number, 0)])
+    new = add_parts(folder, lines, version, sql.union(filter(None, [moved, content.rows])))
+    staying = [_less(folder, files, part, leaving.get(part.number)) for part in version.parts if part not in rewritten]
     update = {"parts": [*staying, *new], "last_part": version.last_part + len(new)}
     version = version.model_copy(update=update | {"log": _log(folder) if base and changed else None})
     version, facet_counts = summarize(work, Summaries(files, base, version, new), lines.ledger.facet_counts)
     ledger = lines.write(work, rows, writer.run, afresh).model_copy(update={"facet_counts": facet_counts})
     version = iceberg.describe(folder, version, None if afresh else base, writer.keep_history)
-    return Written(version, ledger, lines.more_held())
+    return Written(version, ledger, counts, lines.more_held())
 
 
 def field_ids(columns: list[Column], base: Version | None) -> tuple[list[int], int]:
@@ -145,35 +150,22 @@ def with_deletes(folder: Folder, files: Files, part: Part, positions: Sequence[s
     return part.model_copy(update={"deletes": [*kept, file]})
 
 
-def _leaving(files: Files) -> dict[int, int]:
-    return dict(files.db.execute(f"SELECT was_part, count(*) FROM fates WHERE {LEAVING} GROUP BY ALL").fetchall())
-
-
-def _to_rewrite(files: Files, version: Version) -> list[Part]:
-    new_rows = files.count("fates WHERE op IN ('added', 'updated')")
-    return compaction.parts_to_rewrite(version.parts, _leaving(files), new_rows)
-
-
-def _values(lines: Lines, version: Version, content: Content, rewritten: list[Part]) -> str:
-    """The rows that stay of the parts that go, then the new ones."""
-    leaving = _leaving(lines.files)
-    sources = [part for part in rewritten if part.live > leaving.get(part.number, 0)]
+def _moved(lines: Lines, version: Version, rewritten: list[Part]) -> str:
+    """A query for the rows that stay of the parts that go."""
     places = f"(SELECT was_part AS {PART}, was_position AS {POSITION} FROM fates WHERE {LEAVING})"
-    moved = f"(FROM {Rows(lines.files.path, version).live(sources)} ANTI JOIN {places} USING ({PLACE}))"
-    if sources:
+    moved = f"(FROM {Rows(lines.files.path, version).live(rewritten)} ANTI JOIN {places} USING ({PLACE}))"
+    if rewritten:
         lines.add_as_kept(f"SELECT _id FROM {moved}")
-    return sql.union(filter(None, [parts.values_of(moved), content.rows]))
+    return parts.values_of(moved)
 
 
-def _after_deletes(folder: Folder, files: Files, staying: list[Part]) -> list[Part]:
-    leaving, found = _leaving(files), []
-    for part in staying:
-        if count := leaving.get(part.number):
-            merged = compaction.newest_to_merge([file.rows for file in part.deletes], max(count, SMALLEST_DELETES))
-            positions = f"SELECT was_position FROM fates WHERE {LEAVING} AND was_part = {part.number}"
-            part = with_deletes(folder, files, part, [positions], merged)
-        found.append(part)
-    return found
+def _less(folder: Folder, files: Files, part: Part, leaving: int | None) -> Part:
+    """The part without the rows that this run takes from it."""
+    if not leaving:
+        return part
+    merged = compaction.newest_to_merge([file.rows for file in part.deletes], max(leaving, SMALLEST_DELETES))
+    positions = f"SELECT was_position FROM fates WHERE {LEAVING} AND was_part = {part.number}"
+    return with_deletes(folder, files, part, [positions], merged)
 
 
 def _log(folder: Folder) -> File:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pagewalk.backends.ports import Write
 from pagewalk.dataset import limits, store
 from pagewalk.dataset.comparison import Changes, Comparison, comparing
+from pagewalk.dataset.ledger import Lines
 from pagewalk.dataset.merge import Merge
 from pagewalk.dataset.store import Content
 from pagewalk.dataset.versions import Version
@@ -48,19 +49,17 @@ def write(run: ActiveRun, comparison: Comparison, changes: Changes) -> Version |
     merge = Merge(changes, run.staging, run.base, run.mapper.columns, run.manifest)
     if not (run.manifest.file or run.forced):
         lost_fields.check(run, merge, changes)
-    return write_content(run, changes, merge.content())
+    return write_content(run, changes.lines, merge.content())
 
 
-def write_content(run: ActiveRun, changes: Changes, content: Content, afresh: bool = False) -> Version | None:
-    report, head, counts = run.report, run.head, changes.counts()
+def write_content(run: ActiveRun, lines: Lines, content: Content, afresh: bool = False) -> Version | None:
+    report, head, writer = run.report, run.head, upgrade.writer(run.lock, run.source.source)
+    version, head.ledger, counts, more_held = store.write(writer, lines, run.base, content, report.run, afresh)
     report.added, report.updated = counts["added"], counts["updated"]
     report.unchanged, report.removed = counts["unchanged"], counts["removed"]
-    head.records += report.added - report.removed
-    limits.check_dataset(head.records)
-    writer = upgrade.writer(run.lock, run.source.source)
-    version, head.ledger, more_held = store.write(writer, changes.lines, run.base, content, report.run, afresh)
     head.held += more_held
-    head.version = version.number if version else head.version
+    if version:
+        head.version, head.records = version.number, version.rows
     return version
 
 

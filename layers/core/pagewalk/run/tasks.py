@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pagewalk.dataset import files, restore, sql, versions
-from pagewalk.dataset.comparison import Changes
 from pagewalk.dataset.ledger import Lines
 from pagewalk.dataset.store import Content
 from pagewalk.dataset.versions import Version
@@ -40,7 +39,7 @@ def carry_out(run: ActiveRun, task: Task) -> Report:
 def _restore(run: ActiveRun, base: Version, target: Version) -> Version | None:
     with _open(run, base, target) as lines:
         content = restore.to_version(lines, base, target, run.state.number)
-        version = publish.write_content(run, Changes(lines, {}), content)
+        version = publish.write_content(run, lines, content)
         changed = restore.items_changed(lines)
     run.report.unchanged = target.rows - run.report.added - run.report.updated
     # No walk has seen the dataset as it now is, and an item that has rows again must be known to be swept.
@@ -57,7 +56,7 @@ def _restore(run: ActiveRun, base: Version, target: Version) -> Version | None:
 def _forget(run: ActiveRun, base: Version) -> Version | None:
     with _open(run, base) as lines:
         content = Content(base.columns, base.separator, base.width)
-        version = publish.write_content(run, Changes(lines, {}), content, afresh=True)
+        version = publish.write_content(run, lines, content, afresh=True)
     run.report.unchanged = base.rows
     return version
 
