@@ -37,7 +37,7 @@ def test_old_versions_go_but_never_from_under_a_reader_or_a_destination(engine):
         versions.get(engine.backend.table, first.source, first.number)
     assert len(list(read.rows(engine.backend, second))) == 9
     assert set(files(engine, "table/")) == second.file_keys() | fourth.file_keys()
-    assert len(files(engine, "work/")) == 2
+    assert len(files(engine, "work/")) == 3  # the ledger, the partitions and the known pages
     assert len(runs.reports(engine.backend, engine.state().id)) == 1
 
 

@@ -72,7 +72,9 @@ class History:
             "name": "s",
             "request": {
                 "url": "https://api.test/" + ("a" if items == "a" else "{item}"),
-                "params": {"walk": "{now:epochMillis}"},
+                # The instant tells walks apart. In the address, it keeps any page from being replayed.
+                "params": {} if self.provider.gives_etags else {"walk": "{now:epochMillis}"},
+                "headers": {"X-Walk": "{now:epochMillis}"},
             },
             "paging": paging | {"cursor": {"cursorPath": "next"}, "link": {"nextPath": "link"}}.get(mode, {}),
             "budget": {"callsPerDay": self.budget, "maxCallsPerRun": per_run, "callsPerMinute": pick([0, 0, 60, 5])},
@@ -146,6 +148,7 @@ class History:
         finally:
             handler.setStream(stream)
         self.on_bytes(log.getvalue().encode())
+        self.tally["not modified"] = self.provider.not_modified
         self.require(self.settled(self.state()), "the dataset and its copies never came to equal the API")
         self.require(not self.budget or max(self.provider.calls.values()) <= self.budget, "the budget was exceeded")
         return self.broken + self.crashes

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
+from hashlib import sha256
 from urllib.parse import parse_qsl, quote
 
 from pagewalk.errors import CallFailed
@@ -74,6 +75,7 @@ class Provider:
         for name in lists:
             for _ in range(random.randint(3, 40 // len(lists))):
                 self.add(name, age=random.random() ** 2 * 20 * DAY)
+        self.gives_etags, self.not_modified = self.next_id % 2 == 0, 0
 
     def rows(self):
         return {row["id"]: row for rows in self.lists.values() for row in rows}
@@ -174,9 +176,10 @@ class Provider:
         served = [] if fault in ("blank", "empty") else rows[: RESULT_CAP if window else None][start : start + size]
         has_next = bool(served) and start + len(served) < len(rows) and fault != "no next"
         leads_on = has_next if self.mode in ("cursor", "link") else len(served) == self.cap < len(rows) - start
-        span = self.first_day, iso(int(query["walk"]) / 1000)
+        walk = query.get("walk") or call.headers["X-Walk"]
+        span = self.first_day, iso(int(walk) / 1000)
         new_trail = Trail(self.lists[name] if window else rows, self.change, span)
-        trail = self.trails.setdefault((name, query["walk"], query.get("sync")), new_trail)
+        trail = self.trails.setdefault((name, walk, query.get("sync")), new_trail)
         trail.note((window, cursor or start), served, leads_on)
         trail.windows |= {window} if window and not leads_on else set()
         if fault == "blank":
@@ -188,4 +191,11 @@ class Provider:
             reply["next"] = json.dumps([self.cursor_age, served[-1]["rank"]])
             echoed = "".join(f"&{name}={quote(query[name], safe='')}" for name in query if name != "cursor")
             reply["link"] = f"?cursor={quote(reply['next'])}{echoed}"
-        return reply
+        return self.with_etag(call, reply) if self.gives_etags else reply
+
+    def with_etag(self, call, reply):
+        etag = f'"{sha256(json.dumps(reply).encode()).hexdigest()}"'
+        if call.headers.get("If-None-Match") != etag:
+            return Answer(reply, headers={"ETag": etag})
+        self.not_modified += 1
+        return Answer(status=304)

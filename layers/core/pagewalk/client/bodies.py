@@ -26,7 +26,7 @@ def read(manifest: Manifest, response: HttpResponse, urls: list[str], redactor: 
     body = b""
     try:
         body = inflate(response.body, MAX_REPLY)
-        text = without_guard(body if encoding == UTF_8 else decode(body, encoding).encode())
+        text = _text(body, encoding)
         return format.read(text), text
     except ValueError as error:
         failure = error
@@ -38,6 +38,15 @@ def read(manifest: Manifest, response: HttpResponse, urls: list[str], redactor: 
         advice = 'If it has one value on each line, set "format": "jsonl".'
         raise Misread(f"The reply {failure}. {advice}{starts}", response.status, {"format": "jsonl"})
     raise CallFailed(f"The reply {failure}.{starts}", response.status, passing=isinstance(failure, CutOff))
+
+
+def may_hold_a_secret(manifest: Manifest, response: HttpResponse, redactor: Redactor) -> bool:
+    """For a body that `read` has taken before."""
+    return redactor.may_be_in(_text(inflate(response.body, MAX_REPLY), manifest.encoding))
+
+
+def _text(body: bytes, encoding: str) -> bytes:
+    return without_guard(body if encoding == UTF_8 else decode(body, encoding).encode())
 
 
 def quotable(manifest: Manifest, response: HttpResponse, redactor: Redactor) -> HttpResponse:

@@ -11,6 +11,14 @@ from pagewalk.auth.sessions import SharedLogins
 from pagewalk.auth.tokens import Token, TokenCache
 from pagewalk.client import bodies, non_answers
 from pagewalk.client.call_log import LoggedCalls, LoginCalls, log_unusable, masked, without_credentials
+from pagewalk.client.known_page import (
+    NOT_MODIFIED,
+    KnownPage,
+    content_digest,
+    request_digest,
+    usable_etag,
+    what_headers_say,
+)
 from pagewalk.client.page_request import page_request
 from pagewalk.client.renewal import Renewal
 from pagewalk.clock import Clock
@@ -22,7 +30,7 @@ from pagewalk.http.leads import leads_in
 from pagewalk.http.rate_limits import calls_left
 from pagewalk.http.redact import ASSERTION, BASIC, MASKED_IN_DATA_FROM, REFRESH_TOKEN, TOKEN, Redactor
 from pagewalk.http.redirects import REDIRECTS, follow
-from pagewalk.http.requests import params_with_token, set_query
+from pagewalk.http.requests import params_with_token, set_query, with_headers
 from pagewalk.http.retry import (
     Busy,
     Tries,
@@ -43,6 +51,7 @@ from pagewalk.settings.request import Request
 from pagewalk.settings.urls import origin_of_template
 
 SLOWEST_PACE = 65  # seconds: one call a minute, by another worker's clock
+ASK_PLAINLY = (NOT_MODIFIED, 400, 412)  # a 304 whose headers have news, or a server that takes no condition
 
 
 class Caller:
@@ -77,18 +86,28 @@ class Caller:
 
             self._tokens = TokenCache(log_in, clock, self.redactor, session)
 
-    def fetch(self, values: Values, link: Cursor | None, admit: Callable[[], None], tries: Tries) -> Reply:
-        """`admit` is called right before each request to the API. Raises CallFailed, Wait, or what `admit` raises."""
+    def fetch(
+        self,
+        values: Values,
+        link: Cursor | None,
+        admit: Callable[[], None],
+        tries: Tries,
+        known: KnownPage | None = None,
+    ) -> Reply:
+        """`admit` is called right before each request to the API. Raises CallFailed, Wait, or what `admit` raises.
+
+        A reply that would read as the `known` page did is not parsed.
+        """
         values = replace(values, secrets=self._secrets)
 
         def attempt() -> Reply:
             if not (tokens := self._tokens):
-                return self._call(values, None, link, admit, tries)
+                return self._call(values, None, link, admit, tries, known)
             while True:
                 token, new = tokens.get(values)
                 tries.renewed &= token.new  # one that another source has stored may be old too
                 try:
-                    reply = self._call(values, token, link, admit, tries)
+                    reply = self._call(values, token, link, admit, tries, known)
                 except CallFailed as failure:
                     if tokens.is_hopeless(token) or not self._renewal.after_failure(failure, tries):
                         raise
@@ -112,6 +131,9 @@ class Caller:
 
     def _earns_a_login(self, reply: Reply, token: Token, token_is_new: bool, tries: Tries) -> bool:
         assert self._tokens
+        if reply.is_known:
+            self._tokens.accept()
+            return False
         if error := non_answers.error_in(self._manifest, reply):
             return not self._tokens.is_hopeless(token) and self._renewal.after_error(error, tries)
         if non_answers.is_blank(self._manifest, reply.data):
@@ -120,13 +142,22 @@ class Caller:
         return False
 
     def _call(
-        self, values: Values, token: Token | None, link: Cursor | None, admit: Callable[[], None], tries: Tries
+        self,
+        values: Values,
+        token: Token | None,
+        link: Cursor | None,
+        admit: Callable[[], None],
+        tries: Tries,
+        known: KnownPage | None,
     ) -> Reply:
         self._calls.last = None
         values = replace(values, token=token.value) if token else values
         request = page_request(self._manifest, values, link, self.redactor)
         time_left = request.timeout  # shared by the redirects
-        redirected = False
+        asked = request_digest(masked(request, self.redactor))
+        known = known if known and known.request == asked else None
+        etag = known.etag if known else None
+        hops = 0
         closed: float | None = None  # what the last reply says: see closed_for
 
         def sign(hop: HttpRequest) -> HttpRequest:
@@ -136,12 +167,13 @@ class Caller:
             return self._sign(values, replace(hop, headers=headers))
 
         def send(hop: HttpRequest) -> HttpResponse:
-            nonlocal time_left, redirected, closed, values
-            if redirected:
+            nonlocal time_left, hops, closed, values
+            if hops:
                 self._await_turn(admit)
             else:
                 admit()
-            redirected = True
+                hop = with_headers(hop, {"If-None-Match": etag}) if etag else hop
+            hops += 1
             start = self._clock.now()
             response = self._calls.send(replace(hop, timeout=max(time_left, 0.01)))
             now = self._clock.now()
@@ -157,6 +189,15 @@ class Caller:
             last, response = follow(request, send, sign, self.redactor)
         else:
             response = send(last := sign(request))
+        reply = self._unread(sign(request), last, response, asked, redirected=hops > 1)
+        is_conditional = bool(etag) and hops == 1
+        if known and is_conditional and response.status == NOT_MODIFIED and self._headers_agree(reply, known):
+            return replace(reply, etag=etag, is_known=True)
+        if is_conditional and response.status in ASK_PLAINLY:
+            return self._call(values, token, link, admit, tries, None)
+        is_same = known and known.content == reply.content_digest and self._headers_agree(reply, known)
+        if is_same and not bodies.may_hold_a_secret(self._manifest, response, self.redactor):
+            return replace(reply, is_known=True)
         elsewhere = origin(last.url) != origin(request.url)
         who = f"The call was redirected, without credentials, to {origin(last.url)}, which" if elsewhere else "The API"
         try:
@@ -167,11 +208,29 @@ class Caller:
             raise
         self._doubt_if_throttled(data, closed, tries)
         sealed = self.redactor.data(data, text)
+        return replace(reply, data=sealed, masked=sealed is not data)
+
+    def _unread(
+        self, first: HttpRequest, last: HttpRequest, response: HttpResponse, asked: int, redirected: bool
+    ) -> Reply:
+        """All of the reply but its data."""
         headers = {name: self.redactor.seal(value, MASKED_IN_DATA_FROM) for name, value in response.headers.items()}
         headers.pop("set-cookie", None)
-        shown = masked(sign(request), self.redactor)
-        url, left = self.redactor.seal(last.url), calls_left(response, self._clock.now())
-        return Reply(url, response.status, headers, sealed, shown, masked=sealed is not data, calls_left=left)
+        url, etag = self.redactor.seal(last.url), usable_etag(first, response, self._manifest.paging)
+        return Reply(
+            url,
+            response.status,
+            headers,
+            None,
+            masked(first, self.redactor),
+            calls_left=calls_left(response, self._clock.now()),
+            request_digest=asked,
+            content_digest=content_digest(response, url),
+            etag=etag if etag and not redirected and self.redactor.text(etag) == etag else None,
+        )
+
+    def _headers_agree(self, reply: Reply, known: KnownPage) -> bool:
+        return what_headers_say(reply, self._manifest.paging, known.records, known.length) == known.headers
 
     def _hear(self, token: Token, sent: str, request: HttpRequest, response: HttpResponse) -> str:
         auth = self._manifest.auth

@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 from pagewalk.client import non_answers
 from pagewalk.client.call_log import log_unusable
 from pagewalk.client.caller import Caller
+from pagewalk.client.known_page import KnownPage, what_headers_say, without_texts
 from pagewalk.errors import CallFailed
 from pagewalk.expressions.placeholders import Values
 from pagewalk.expressions.spelling import read_flag
@@ -56,7 +57,9 @@ class PageReader:
         self.excluded: set[str] = set()  # the paths of `exclude` that some record had
         self.warning: str | None = None  # about how the walk ended
 
-    def fetch(self, position: Position, admit: Callable[[], None], tries: Tries) -> Reply:
+    def fetch(
+        self, position: Position, admit: Callable[[], None], tries: Tries, known: KnownPage | None = None
+    ) -> Reply:
         """Changes nothing in the reader, so several may be in flight."""
         paging, walk = self.manifest.paging, self.walk
         link, changes, window = paging.link(position), self.manifest.changes, walk.query.window or Window(0, 0)
@@ -74,7 +77,7 @@ class PageReader:
             window=(moment_of(window.start), moment_of(window.end)),
             item=self.scope.item,
         )
-        return self._caller.fetch(values, link, admit, tries)
+        return self._caller.fetch(values, link, admit, tries, known)
 
     def read(self, reply: Reply, again: bool = False) -> Page:
         """Leaves the walk as it is. `again` is for a second look. Raises CallFailed if the reply is no page."""
@@ -107,6 +110,38 @@ class PageReader:
         records = found.records.part(0, facts.length if is_new else 0)
         scope = replace(self.scope, newest=walk.counted.newest)
         return Page(records, scope, Tally(), reply, found, signs, facts, is_new, known_ids=len(self.seen.known))
+
+    def recall(self, reply: Reply, known: KnownPage) -> Page:
+        """As `read`, for a reply that is known. The page has no records, and whoever replays it fills its tally."""
+        facts = PageFacts(reply, known.length, fingerprint=known.fingerprint, cursor=known.cursor)
+        facts.total, facts.has_more, facts.page_count = known.total, known.has_more, known.page_count
+        signs = reply.signs(known.records, known.length)
+        signs.all = list(known.signs)
+        self._declare(signs, facts)
+        is_new = not steps.repeats(self.walk, facts.fingerprint)
+        return Page(Records([]), self.scope, Tally(), reply, Found([]), signs, facts, is_new, len(self.seen.known))
+
+    def to_know(self, page: Page, known: KnownPage | None) -> KnownPage | None:
+        """Once the walk has stepped past it. None unless it is a plain list of records, with nothing to say of it."""
+        reply, facts, tally = page.reply, page.facts, page.tally
+        if not (tally.keys and non_answers.is_list(page.found)) or tally.warnings or tally.dropped or reply.masked:
+            return None
+        if known:
+            return known
+        records = self.manifest.records_in(reply.data)
+        return KnownPage(
+            request=reply.request_digest,
+            content=reply.content_digest,
+            headers=what_headers_say(reply, self.manifest.paging, records, facts.length),
+            records=records,
+            signs=without_texts(page.signs.given),
+            length=facts.length,
+            fingerprint=facts.fingerprint,
+            total=facts.total,
+            has_more=facts.has_more,
+            page_count=facts.page_count,
+            cursor=facts.cursor,
+        )
 
     def step_past(self, page: Page) -> None:
         """Once its records are mapped."""
@@ -171,10 +206,8 @@ class PageReader:
         except CallFailed as error:
             raise CallFailed(redactor.text(str(error))) from None
         signs = reply.signs(manifest.records_in(reply.data), len(found.items or ()))
-        objections.declare(signs, page, walk, manifest.paging)
-        if manifest.error_path or manifest.paging.trust_end:
-            signs.drop("error", "failed")
-        elif reported := non_answers.reported_error(manifest, reply.data, found, signs, walk):
+        self._declare(signs, page)
+        if self._heeds_errors and (reported := non_answers.reported_error(manifest, reply.data, found, signs, walk)):
             raise CallFailed(
                 f"The API reported an error at {redactor.text(reported[0])}: {redactor.excerpt(reported[1])}"
             )
@@ -185,6 +218,15 @@ class PageReader:
         if non_answers.replaces_the_list(manifest, found, walk):
             raise CallFailed(f"{non_answers.NO_LIST} It says: {redactor.excerpt(canonical(reply.data))}")
         return found, signs
+
+    @property
+    def _heeds_errors(self) -> bool:
+        return not (self.manifest.error_path or self.manifest.paging.trust_end)
+
+    def _declare(self, signs: Signs, page: PageFacts) -> None:
+        objections.declare(signs, page, self.walk, self.manifest.paging)
+        if not self._heeds_errors:
+            signs.drop("error", "failed")
 
     def _count(self, page: Page) -> None:
         walk, facts, tally = self.walk, page.facts, page.tally

@@ -47,11 +47,13 @@ class Merge:
         self._db.execute(f"CREATE TABLE reshaped AS SELECT _id AS id FROM {old} WHERE {parts.holding(self._reshaped)}")
         limits.check_rows(self._files.count("reshaped"))
         self._lines.add_as_kept("FROM reshaped")
-        self._db.execute("""
+        # A replayed row keeps its hash if what is stored of it shows exactly what was fetched.
+        is_exact = all(column.type in ("LONG", "BOOL") for column in self._reshaped)
+        self._db.execute(f"""
             UPDATE fates SET op = 'updated' FROM reshaped
                 WHERE fates.id = reshaped.id AND op = 'unchanged' AND page IS NOT NULL;
-            UPDATE fates SET op = 'updated', page = 0, hash = NULL FROM reshaped
-                WHERE fates.id = reshaped.id AND op IN ('unchanged', 'kept', 'held');
+            UPDATE fates SET op = 'updated', page = 0, hash = if(op = 'unchanged' AND {is_exact}, hash, NULL)
+                FROM reshaped WHERE fates.id = reshaped.id AND op IN ('unchanged', 'kept', 'held');
         """)
         kept = Rows(self._files.path, base).at(self._files, "SELECT part, position FROM fates WHERE page = 0")
         records = read.select(self._db, base.columns, kept)

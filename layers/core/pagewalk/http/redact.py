@@ -239,13 +239,21 @@ class Redactor:
 
     def data(self, value: Any, raw: bytes) -> Any:
         """Seals the secrets within a JSON value that was read from `raw`. With none in it, gives the same object."""
-        telling = [secret for secret in self._echoes(MASKED_IN_DATA_FROM) if not self._is_word(secret)]
-        anywhere = [secret for secret in telling if secret.needle.encode() in raw]
-        others = [secret for secret in self._secrets if secret not in telling and secret.may_stand_in(raw)]
+        anywhere, others = self._suspects(raw)
         if not (anywhere or others):
             return value
         masked = _mask_json(value, anywhere, others)
         return value if masked == value else masked
+
+    def may_be_in(self, raw: bytes) -> bool:
+        """False only if `data` would find nothing to seal."""
+        return any(self._suspects(raw))
+
+    def _suspects(self, raw: bytes) -> tuple[list[_Secret], list[_Secret]]:
+        """Those to look for anywhere, and those to look for where a credential stands."""
+        telling = [secret for secret in self._echoes(MASKED_IN_DATA_FROM) if not self._is_word(secret)]
+        anywhere = [secret for secret in telling if secret.needle.encode() in raw]
+        return anywhere, [secret for secret in self._secrets if secret not in telling and secret.may_stand_in(raw)]
 
     def _echoes(self, shortest: int) -> list[_Secret]:
         sent = (secret for secret in self._secrets if secret.name in self._sent)

@@ -32,6 +32,10 @@ class Reply:
     token: Literal["new", "cached"] | None = None
     masked: bool = False  # the API echoed a secret in `data`
     calls_left: int | None = None  # by the provider's meter
+    request_digest: int = 0  # hashes by which a later run knows the same call, and the same answer
+    content_digest: int = 0
+    etag: str | None = None  # if the page can be asked for with it
+    is_known: bool = False  # it is as an earlier run read it, so it was not parsed and has no `data`
 
     def read(self, path: str | None) -> Any:
         """The value at a path of `paging`, which may name a header."""

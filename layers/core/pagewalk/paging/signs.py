@@ -73,6 +73,7 @@ class Signs:
             self.drop("total", "count", "estimate", "bound", "limit")  # they count the outer list
         if any("filter" in sign.name for sign in self.of("total")):  # any other total is from before the filter
             self.all = [sign for sign in self.all if sign.kind != "total" or "filter" in sign.name]
+        self.given = list(self.all)  # before the manifest and the walk have had their say
 
     def of(self, *kinds: Kind) -> list[Sign]:
         return [sign for sign in self.all if sign.kind in kinds]

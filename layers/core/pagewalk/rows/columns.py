@@ -65,6 +65,7 @@ class Columns:
             column.name: column.model_copy(update={"stored": self._store(column.name)}) for column in declared
         }
         self.by_name |= {column.name: column for column in kept if column.name not in names}
+        self.is_crowded = False  # columns have had to make room, so the same record may now give another row
         self._infers_dates = dates
         self._fitting = defaultdict[str, set[type]](set)  # by column: any value of these kinds fits
         self._dated: set[str] = set()  # any instant fits these
@@ -95,6 +96,7 @@ class Columns:
         new = {name for name in names if name not in self.stored}
         if not new or self._fits(new):
             return True
+        self.is_crowded = True
         for column in [column for column in self.by_name.values() if column.vacant and column.name not in names]:
             del self.by_name[column.name], self.stored[column.name]
             self._taken.discard(column.stored.lower())

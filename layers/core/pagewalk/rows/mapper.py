@@ -64,6 +64,10 @@ class Mapper:
     def columns(self) -> list[Column]:
         return list(self._columns.by_name.values())
 
+    @property
+    def is_crowded(self) -> bool:
+        return self._columns.is_crowded
+
     def map(self, records: Records, scope: Scope, tally: Tally) -> Iterator[Iterable[Entry]]:
         """A slice of the records at a time, in which no key comes twice. Its rows may be far more than memory holds.
 

@@ -65,3 +65,13 @@ class Coverage(BaseModel, defer_build=True):
     fields: set[str] = set()  # had a value that fits, or an explicit null
     lists: set[int] = set()  # the depths at which the list to expand was found
     keys: dict[int, list[str]] = {}  # for each depth that had any records, some of their keys
+
+    def found(self) -> set[str]:
+        """A name for each thing that need not be looked for again."""
+        depths = [*(f"[{depth}]" for depth in self.lists), *(f"{{{depth}}}" for depth in self.keys)]
+        return {*depths, *(f".{name}" for name in self.fields)}
+
+    def add(self, other: "Coverage") -> None:
+        self.fields |= other.fields
+        self.lists |= other.lists
+        self.keys = other.keys | self.keys

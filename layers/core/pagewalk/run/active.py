@@ -79,3 +79,7 @@ class ActiveRun:
     @cached_property
     def outcomes(self) -> Series:
         return Series(self.lock.scratch, f"{self.folder}outcomes/", self.lock.fence, self.checkpoint.outcomes)
+
+    @cached_property
+    def page_notes(self) -> Series:
+        return Series(self.lock.scratch, f"{self.folder}page-notes/", self.lock.fence, self.checkpoint.page_notes)

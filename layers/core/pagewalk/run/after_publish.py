@@ -104,7 +104,7 @@ def _clean(lock: SourceLock, head: Version | None, keep: float) -> None:
 def _clean_work(backend: Backend, state: State) -> None:
     """Only that of finished runs, so that it is safe even for a worker that has lost its lease."""
     unfinished = keys.work(state.id, state.open_run())
-    kept = {*state.head.ledger.file_keys(), state.head.partitions, state.head.orders, state.head.pages}
+    kept = {*state.head.ledger.file_keys(), state.head.partitions, state.head.orders, *state.head.pages}
     files = backend.blobs.list(keys.all_work(state.id))
     backend.blobs.delete([blob.key for blob in files if blob.key < unfinished and blob.key not in kept])
 

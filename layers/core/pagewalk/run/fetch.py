@@ -10,6 +10,7 @@ from pagewalk.run import stages
 from pagewalk.run.active import ActiveRun
 from pagewalk.run.checkpoints import Checkpoints
 from pagewalk.run.in_flight import Call, InFlight
+from pagewalk.run.known_pages import KnownPages
 from pagewalk.run.open_walks import OpenWalk, OpenWalks
 from pagewalk.run.open_windows import OpenWindows
 from pagewalk.run.run_budget import RunBudget
@@ -37,6 +38,7 @@ class Fetcher:
         self._in_flight = InFlight(self._paging.concurrency, self._budget.admit, waiter)
         self._pause: Wait | None = None
         self.walks = (OpenWindows if run.manifest.windows else OpenWalks)(run, caller, self._budget.left)
+        self.known_pages = KnownPages(run)
         self.checkpoints = Checkpoints(run, self.walks)
 
     def next_answered(self) -> Call | None:
@@ -70,6 +72,7 @@ class Fetcher:
                 run.checkpoint.stop = None
             self.walks.stop_all(run.checkpoint.stop)
             stages.end_walking(run)
+        run.checkpoint.page_notes = run.page_notes.flush()  # not worth a request at every checkpoint
         self.checkpoints.save(self._budget.release())
         run.worker.watch(run.report)
 
@@ -84,7 +87,8 @@ class Fetcher:
             for ahead, position in enumerate(current.upcoming()):
                 if in_flight.has(current, position):
                     continue
-                in_flight.launch(current, position, Tries() if ahead else current.saved.tries)
+                tries = Tries() if ahead else current.saved.tries
+                in_flight.launch(current, position, tries, self.known_pages.find(current, position))
                 # Under a slow pace, launching all that fit first would leave replies uncounted for long.
                 if not in_flight.has_room or (self._budget.meter.is_paced and in_flight.calls[0].reply.done()):
                     return

@@ -12,6 +12,7 @@ from pagewalk.http.retry import Tries
 from pagewalk.http.threads import fulfil, in_thread
 from pagewalk.paging.reply import Reply
 from pagewalk.paging.walk import Position
+from pagewalk.run.known_pages import Known
 from pagewalk.run.open_walks import OpenWalk
 from pagewalk.run.waiting import Waiter
 
@@ -20,6 +21,7 @@ class Call(NamedTuple):
     walk: OpenWalk
     position: Position
     reply: Future[Reply]
+    known: Known | None  # what the last run found there
 
 
 class InFlight:
@@ -54,7 +56,7 @@ class InFlight:
         left = inf if calls_left is None else calls_left - len(self.calls)
         self._left = min(self._left, left) if self.calls else left
 
-    def launch(self, walk: OpenWalk, position: Position, tries: Tries) -> None:
+    def launch(self, walk: OpenWalk, position: Position, tries: Tries, known: Known | None) -> None:
         """Returns once the call is counted, so that the last of a budget goes to the earliest page."""
         counted = Future[None]()
 
@@ -64,12 +66,12 @@ class InFlight:
                 counted.set_result(None)
 
         def fetch() -> Reply:
-            return walk.reader.fetch(position, admit, tries)
+            return walk.reader.fetch(position, admit, tries, known.page if known else None)
 
         if self._width == 1:
             fulfil(reply := Future[Reply](), fetch)  # a page is mapped faster on the core that parsed it
         else:
             reply = in_thread(fetch)
         self._left -= 1
-        self.calls.append(Call(walk, position, reply))
+        self.calls.append(Call(walk, position, reply, known))
         self._waiter.await_any(counted, reply)

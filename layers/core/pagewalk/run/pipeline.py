@@ -5,7 +5,6 @@ from pagewalk.run import publish, stages
 from pagewalk.run.active import ActiveRun
 from pagewalk.run.fetch import Fetcher
 from pagewalk.run.in_flight import Call
-from pagewalk.run.open_walks import OpenWalks
 from pagewalk.run.removals import Removals
 from pagewalk.run.verdict import Verdict
 from pagewalk.sources.report import Report
@@ -33,23 +32,27 @@ def advance(run: ActiveRun) -> Report:
 def _walk(run: ActiveRun, fetcher: Fetcher) -> None:
     stages.begin_walking(run)
     while call := fetcher.next_answered():
-        _take_page(run, fetcher.walks, call)
+        _take_page(run, fetcher, call)
         del call  # a reply may take gigabytes, so it goes before the next is fetched
         fetcher.checkpoints.save_if_due()
     fetcher.park_or_end()
 
 
-def _take_page(run: ActiveRun, walks: OpenWalks, call: Call) -> None:
+def _take_page(run: ActiveRun, fetcher: Fetcher, call: Call) -> None:
     walk, again = call.walk, call.walk.second_look is not None
     try:
-        page = walk.reader.read(call.reply.result(), again)
+        reply = call.reply.result()
+        known = call.known if reply.is_known else None
+        page = walk.reader.recall(reply, known.page) if known else walk.reader.read(reply, again)
     except CallFailed as failure:
-        walks.fail(walk, failure)
+        fetcher.walks.fail(walk, failure)
         return
-    for rows in run.mapper.map(page.records, page.scope, page.tally):
+    slices = fetcher.known_pages.replay(known, walk, page) if known else []
+    for rows in run.mapper.map(page.records, page.scope, page.tally) if not known else ():
         if run.manifest.id or not again:  # with no id, a record that has changed since would pass for a new one
-            run.staging.add(rows, walk.planned.partition.item, again, walk.saved.walk.query.window)
-    walks.step_past(walk, page)
+            slices.append(run.staging.add(rows, walk.planned.partition.item, again, walk.saved.walk.query.window))
+    fetcher.walks.step_past(walk, page)
+    fetcher.known_pages.note(walk, call.position, page, slices, known)
 
 
 def _publish(run: ActiveRun) -> Report:

@@ -17,7 +17,7 @@ from pagewalk.paging.walk import Ending
 from pagewalk.partitions import for_each, orders
 from pagewalk.partitions import state as partition_states
 from pagewalk.partitions.state import PartitionState
-from pagewalk.run import lost_fields, upgrade
+from pagewalk.run import known_pages, lost_fields, upgrade
 from pagewalk.run.active import ActiveRun
 from pagewalk.run.verdict import Status, Verdict
 from pagewalk.schedule import next_run
@@ -49,6 +49,7 @@ def write(run: ActiveRun, comparison: Comparison, changes: Changes) -> Version |
     merge = Merge(changes, run.staging, run.base, run.mapper.columns, run.manifest)
     if not (run.manifest.file or run.forced):
         lost_fields.check(run, merge, changes)
+    run.head.pages = known_pages.keep(run, changes.db)
     return write_content(run, changes.lines, merge.content())
 
 

@@ -24,7 +24,7 @@ def carry_out(run: ActiveRun, task: Task) -> Report:
         return publish.fail(run.lock, run.report, CANCELLED)
     publish.prepare(run)
     assert run.base
-    run.head.pages = None
+    run.head.pages = []
     if task.name == "restore":
         target = versions.get(run.backend.table, run.source.id, task.version)
         version = _restore(run, run.base, target)

@@ -50,6 +50,8 @@ class Checkpoint(Stored):
     windowed: dict[int, Walk] = {}  # by place in the plan: the walks that sum up windows
     staged: Staged = Staged()
     outcomes: int = 0
+    page_notes: int = 0
+    crowded: bool = False  # columns have had to make room, so no page may be replayed or kept
     columns: list[Column] = []
     coverage: Coverage = Coverage()
     stop: Ending | None = None  # what stopped the whole run, if anything did

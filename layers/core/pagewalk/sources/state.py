@@ -33,7 +33,7 @@ class Head(Stored):
     ledger: Ledger = Ledger()
     partitions: str | None = Field(default=None, alias="memories")  # for each: its offset and unfinished walk
     orders: str | None = None  # for each partition: the pages of its last full walk to reach the end
-    pages: str | None = None  # what is known of the pages that were last fetched
+    pages: list[str] = []  # what is known of the pages that were last fetched, the newest file first
     full_run: int = 0  # the last run that was asked to be full, which later ones finish
     round: int = 0  # the run that began a pass over the items which a later run is to finish
 

@@ -9,6 +9,7 @@ import pydantic
 from pydantic import BeforeValidator, ValidationInfo, field_validator
 
 from pagewalk.errors import Problem
+from pagewalk.expressions.paths import header_name
 from pagewalk.paging.cursors import Cursor, cursor_of, is_nothing
 from pagewalk.paging.later_calls import Next
 from pagewalk.paging.reply import Reply
@@ -24,6 +25,7 @@ class Paging(Model):
     numbered: ClassVar[bool] = False  # so rows can shift past a position
     chained: ClassVar[bool] = False
     reads: ClassVar[tuple[str, ...]] = ()  # of cursorPath, cursorParam, first and nextPath
+    replays: ClassVar[bool] = False  # only `cursor_in` looks at a reply, and at no header but `headers_read`
 
     mode: str
     start: Limit = pydantic.Field(default_factory=lambda: 1)  # a mode may differ, so the schema shows no default
@@ -73,6 +75,10 @@ class Paging(Model):
     def cursor_in(self, reply: Reply) -> Cursor | None:
         """Where the reply says that the next page is, for the next call's {cursor}. May raise CallFailed."""
         return None
+
+    def headers_read(self) -> list[str]:
+        paths = (self.total_path, self.has_more_path, self.is_last_path, self.page_count_path)
+        return [name for path in (*paths, self.cursor_path, self.next_path) if path and (name := header_name(path))]
 
     def link(self, position: Position) -> Cursor | None:
         """An address to call in place of the request's, or a link with an href. It must be at the same origin."""

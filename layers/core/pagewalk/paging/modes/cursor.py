@@ -16,6 +16,7 @@ class CursorPaging(Chained):
     """Sends the last reply's cursor as {cursor}, or under cursorParam."""
 
     mode: Literal["cursor"] = "cursor"
+    replays = True
     reads = ("cursorPath", "cursorParam", "first")
 
     def first_position(self) -> Position:

@@ -17,10 +17,14 @@ class LinkPaging(Chained):
     """Follows the address at nextPath, or in the Link header."""
 
     mode: Literal["link"] = "link"
+    replays = True
     reads = ("nextPath",)
 
     def cursor_in(self, reply: Reply) -> Cursor | None:
         return next_link(reply, self.next_path)
+
+    def headers_read(self) -> list[str]:
+        return super().headers_read() + ([] if self.next_path else ["link"])
 
     def link(self, position: Position) -> Cursor | None:
         return position.cursor

@@ -10,6 +10,7 @@ class NoPaging(Paging):
     """Makes one call."""
 
     mode: Literal["none"] = "none"
+    replays = True
 
     def ending(self, walk: Walk, page: PageFacts) -> Ending:
         return END  # whatever says that there is more is a sign, declared or not

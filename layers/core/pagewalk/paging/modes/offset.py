@@ -14,6 +14,7 @@ class OffsetPaging(Numbered):
     """Sends the number of records received so far as {offset}."""
 
     mode: Literal["offset"] = "offset"
+    replays = True
     counts = "offset"
     start: Limit = pydantic.Field(default_factory=lambda: 0)
 

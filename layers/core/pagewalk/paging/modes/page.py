@@ -7,3 +7,4 @@ class PagePaging(Numbered):
     """Sends the page's number as {page}."""
 
     mode: Literal["page"] = "page"
+    replays = True
