@@ -63,6 +63,16 @@ def test_every_format_and_sql_give_an_earlier_version(either, twice):
     assert titles(either("records", "s"))[0] == ("0", "newest")
 
 
+def test_an_empty_first_version_can_be_read_and_restored(either, serve, write):
+    rows = []
+    (first,) = lines(either("run", write("s.json", source(serve(lambda call: rows).url)), "--json"))
+    rows += numbered(2)
+    either("run", "s")
+    assert lines(either("sql", "SELECT count(*) AS n FROM s", "--as-of", first["run"])) == [{"n": 0}]
+    assert lines(either("restore", "s", first["run"], "--json"))[0]["removed"] == 2
+    assert lines(either("sql", "SELECT count(*) AS n FROM s")) == [{"n": 0}]
+
+
 def test_a_terminal_gets_an_earlier_version_as_a_table(cli, twice, start):
     runs = twice(cli)
     ours, theirs = pty.openpty()
