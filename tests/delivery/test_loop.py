@@ -354,3 +354,15 @@ def test_after_any_history_the_destination_equals_the_dataset(world, turing, see
     world.deliver()
     assert_equal(world, turing)
     assert {key[0] for key in turing.documents} == set(world.source["turSNSites"])
+
+
+def test_an_inspection_that_is_asked_for_during_a_delivery_is_still_owed(world, turing):
+    def as_an_upgrade_does(now):
+        now.head.ledger = now.head.ledger.model_copy(update={"one_item": False})
+        for delivery in now.deliveries.values():
+            delivery.check = True
+
+    world.harvest(numbered(3))
+    turing.intercept = lambda call: state.change(world.backend, world.id, as_an_upgrade_does) and None
+    loop.deliver(world.backend, world.id, next(iter(world.state.deliveries)))
+    assert (world.delivery.position, world.delivery.check) == (1, True)

@@ -38,7 +38,7 @@ def test_old_versions_go_but_never_from_under_a_reader_or_a_destination(engine):
     assert len(list(read.rows(engine.backend, second))) == 9
     assert set(files(engine, "table/")) == second.file_keys() | fourth.file_keys()
     assert len(files(engine, "work/")) == 3  # the ledger, the partitions and the known pages
-    assert len(runs.reports(engine.backend, engine.state().id)) == 1
+    assert [report.version for report in runs.reports(engine.backend, engine.state().id)] == [4, 4, 2]
 
 
 def test_deleting_a_source_in_mid_run_leaves_nothing(engine, tmp_path):

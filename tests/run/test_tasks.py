@@ -159,3 +159,12 @@ def test_a_destination_is_sent_a_restore_and_nothing_of_a_forget(world, turing):
     worker.work(world.backend, world.id)
     assert (world.deliver()["status"], turing.api.calls) == ("current", [])
     assert world.run(numbered(5))["warnings"] == [] and len(turing.documents) == 5
+
+
+def test_a_version_that_stood_for_months_can_still_be_named_by_its_run(engine, records):
+    first = engine.run(single()).run
+    engine.clock.sleep(90 * 86400)
+    engine.run(single())
+    records.pop()
+    engine.run(single())
+    expect(engine.restore(first), added=1)

@@ -4,6 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from random import Random
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -289,3 +290,28 @@ def test_a_project_runs_on_the_stack_into_postgres_and_is_queried(stack, serve, 
     assert pw.sql("SELECT count(*) FROM shop_lines JOIN shop_orders USING (id)").fetchall() == [(4,)]
     stack.until(lambda: stack.call("GET", "?name=shop_lines")[0]["status"]["destinations"][0]["status"] == "current")
     assert database.query("SELECT count(*) FROM shop_lines") == [(4,)]
+
+
+def test_a_table_on_s3_is_published_restored_and_forgotten(stack, serve):
+    """Its first part is too large to be fetched whole, so the functions read it by ranges."""
+    text = Random(1).randbytes
+    records = [{"id": n, "text": text(150).hex()} for n in range(40_000)]
+    source_id, first = harvest(stack, source("history", serve(lambda call: records).url))
+    old, records[7]["text"] = records[7]["text"], "new"
+    gone = records.pop()["text"]
+    assert finished(stack, start(stack, source_id))["removed"] == 1
+    changes = stack.call("GET", f"/{source_id}/changes")["changes"]
+    assert [(each.get("before"), each["record"]["text"]) for each in changes] == [({"text": old}, "new"), (None, gone)]
+
+    restored = json.loads(stack.command("restore", "history", first["run"], "--json").stdout)
+    assert [restored[name] for name in ("status", "added", "updated", "calls")] == ["complete", 1, 1, 0]
+    answer = stack.command("sql", "SELECT count(*) AS n, max(text) FILTER (id = 7) AS text FROM history")
+    assert json.loads(answer.stdout) == {"n": 40_000, "text": old}
+
+    s3, bucket = stack.client("s3"), stack.outputs["DataBucket"]
+    key = stack.command("table", "history").stdout.strip().removeprefix(f"s3://{bucket}/")
+    metadata = json.load(s3.get_object(Bucket=bucket, Key=key)["Body"])
+    assert [each["snapshot-id"] for each in metadata["snapshots"]] == [1, 2, 3]
+    assert stack.command("forget", "history").returncode == 0
+    files = s3.list_objects_v2(Bucket=bucket, Prefix=f"sources/{source_id}/table/")["Contents"]
+    assert {file["Key"].split("/")[3] for file in files} == {"0000000004"}

@@ -86,7 +86,12 @@ def from_item(source_id: str, item: Item) -> Version:
     return Version.model_validate_json(item.doc).model_copy(update={"source": source_id})
 
 
+def find(table: Table, source_id: str, number: int) -> Version | None:
+    item = table.get(group(source_id), key(number))
+    return from_item(source_id, item) if item else None
+
+
 def get(table: Table, source_id: str, number: int) -> Version:
-    if item := table.get(group(source_id), key(number)):
-        return from_item(source_id, item)
+    if version := find(table, source_id, number):
+        return version
     raise NotFound(f"Version {number} of the dataset is no longer kept." if number else "Nothing is published yet.")

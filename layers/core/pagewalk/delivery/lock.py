@@ -22,7 +22,7 @@ class DeliveryLock:
         self.head = known.head.version
         self.delivery = known.deliveries[key].model_copy(deep=True)
         self._lease = self.delivery.lease
-        self._known = known
+        self._known, self._published = known, known.head
         self._saved = backend.clock.now()
 
     def save_now_and_then(self) -> None:
@@ -60,6 +60,7 @@ class DeliveryLock:
         if theirs is None or theirs.lease != self._lease or now.purge_at is not None:
             raise LeaseLost
         mine = now.deliveries[self.key] = self.delivery.model_copy(deep=True)
+        mine.check |= theirs.check and now.head != self._published  # asked for again since it was taken up
         if theirs.resync:
             mine.resync, mine.retry_at, mine.bases = True, 0, sorted({*mine.bases, *theirs.bases})
         mine.since = (mine.since or self.backend.clock.now()) if mine.behind(now.head.version) else None

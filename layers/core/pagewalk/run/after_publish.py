@@ -17,7 +17,7 @@ from pagewalk.sources.lock import SourceLock
 from pagewalk.sources.report import Report, reports_group
 from pagewalk.sources.state import State, earliest
 
-REPORTS_KEPT = 30 * 86400  # or as long as the versions, which are asked for by their runs
+REPORTS_KEPT = 30 * 86400  # or for keepHistory, if that is longer
 BATCH = 50  # a run adds one report, so this soon clears any backlog
 
 
@@ -115,4 +115,6 @@ def _clean_reports(backend: Backend, state: State, keep: float) -> None:
         report = Report.model_validate_json(item.doc)
         if (report.finished or "") > cutoff or (state.last and report.run >= state.last.run):
             return
-        backend.table.write(Write(item.group, item.key, None))
+        version = versions.find(backend.table, state.id, report.version)
+        if not (version and version.run == report.run):  # a version that is kept is asked for by its run
+            backend.table.write(Write(item.group, item.key, None))

@@ -44,7 +44,7 @@ def as_of(backend: Backend, source_id: str, when: str) -> Version:
     if not number:
         name = states.load(backend.table, source_id).name
         raise NotFound(f"{name} had published nothing as of {when}. Name a later run: `pagewalk runs` lists them.")
-    version = _entry(backend, source_id, number)
+    version = versions.find(backend.table, source_id, number)
     # Before format 3 an entry outlived its rows.
     if not version or not (version.metadata or any(backend.blobs.list(version.parts[0].data.key))):
         raise NotFound(EXPIRED.format(when))
@@ -98,17 +98,10 @@ def _standing_at(backend: Backend, source_id: str, time: float) -> int:
     """Times count in whole seconds, as reports and changes show them."""
 
     def published(number: int) -> float:
-        version = _entry(backend, source_id, number)
+        version = versions.find(backend.table, source_id, number)
         return int(version.published) if version else -inf
 
     return bisect_right(range(1, states.load(backend.table, source_id).head.version + 1), time, key=published)
-
-
-def _entry(backend: Backend, source_id: str, number: int) -> Version | None:
-    try:
-        return versions.get(backend.table, source_id, number)
-    except NotFound:
-        return None
 
 
 def _ask(backend: Backend, source_id: str, task: Task) -> str:
