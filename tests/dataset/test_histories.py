@@ -57,7 +57,7 @@ class Model:
             assert self.engine.rows() == self.left[run]
         elif action < 0.25 and self.left:
             report = self.engine.forget()
-            assert self.engine.rows() == self.rows
+            assert not any(column.vacant for column in self.engine.version().columns)
             self.left.clear()
         else:
             self.edit()

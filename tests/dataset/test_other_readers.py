@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pagewalk.backends.local import open_backend
-from pagewalk.dataset import compaction, iceberg, store
+from pagewalk.dataset import compaction, store
 from pagewalk.run import worker
 from pagewalk.service import history
 from tests.support.engine import expect, single
@@ -42,7 +42,7 @@ def readers():
 
 
 def in_table_names(engine, name="s"):
-    names = ["_id", *iceberg.column_names(engine.version(name).columns)]
+    names = ["_id", *engine.version(name).names]
     return {key: dict(zip(names, row.values(), strict=True)) for key, row in engine.rows(name).items()}
 
 

@@ -59,4 +59,7 @@ def test_where_it_does_not_fit_the_run_publishes_and_says_what_to_set(engine, mo
     assert cause in report.warnings[0] and "parquetFile" in report.warnings[0]
     assert runs.report(engine.backend, engine.state().id, report.run).warnings == report.warnings
     assert rows_in_file(engine) is None
+    if cause != "limit of":
+        assert publish(engine, 21).warnings == report.warnings
+        engine.clock.sleep(stable_file.RETRY_AFTER)
     assert (publish(engine, 21).warnings, rows_in_file(engine)) == ([], 21)

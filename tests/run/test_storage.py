@@ -2,7 +2,7 @@
 
 import pytest
 
-from pagewalk.dataset import keys, read, versions
+from pagewalk.dataset import keys, limits, read, versions
 from pagewalk.destinations.progress import Delivery
 from pagewalk.errors import Conflict, NotFound, Refused
 from pagewalk.run.upload import upload
@@ -83,3 +83,13 @@ def test_two_files_with_the_same_row_each_keep_theirs(engine):
     for name, text in (("a.json", b"[{n: 1}]"), ("b.json", b"[{n: 1}]"), ("b.json", b"[]")):
         upload(engine.backend, source_id, name, text)
     assert [row["_file"] for row in engine.rows().values()] == ["a.json"]
+
+
+@pytest.mark.parametrize("published", [0, 1])
+def test_publishes_that_keep_failing_leave_only_the_last_ones_files(engine, monkeypatch, published):
+    kept = publish(engine, 2).file_keys() if published else set()
+    monkeypatch.setattr(limits, "MAX_PARTS", 0)
+    engine.api.answer = lambda call: numbered(3)
+    for _ in range(3):
+        expect(engine.run(single()), reason="too_large")
+    assert len({key.rpartition("/")[2][:10] for key in set(files(engine, "table/")) - kept}) == 1

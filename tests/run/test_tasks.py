@@ -3,12 +3,14 @@
 import pyarrow.parquet as pq
 import pytest
 
+from pagewalk.dataset import retention
 from pagewalk.destinations.progress import Delivery
 from pagewalk.errors import Conflict, NotFound
 from pagewalk.exports import download
 from pagewalk.run import worker
 from pagewalk.run.upload import upload
 from pagewalk.service import history, runs
+from pagewalk.service.records import changes
 from pagewalk.sources import registry, state
 from tests.support.api import numbered
 from tests.support.engine import URL, expect, paged, pages_of, single
@@ -168,3 +170,55 @@ def test_a_version_that_stood_for_months_can_still_be_named_by_its_run(engine, r
     records.pop()
     engine.run(single())
     expect(engine.restore(first), added=1)
+
+
+def test_forget_takes_a_key_that_no_row_has_any_more(engine, records):
+    records.append({"id": 99, "shares": {"someone@example.com": "rw"}})
+    engine.run(single())
+    records.pop()
+    engine.run(single())
+    engine.forget()
+    assert [column.name for column in engine.version().columns] == ["id", "title"]
+
+
+def test_a_forget_that_is_killed_does_not_say_that_it_has_erased(engine, records, monkeypatch):
+    engine.run(single())
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(retention, "erase_before", lambda *arguments: 1 / 0)
+        engine.forget()
+    assert "not erased yet" in runs.reports(engine.backend, engine.state().id)[0].message
+    worker.work(engine.backend, engine.state().id)
+    assert runs.reports(engine.backend, engine.state().id)[0].message.endswith("is erased.")
+
+
+def test_a_task_under_a_manifest_that_never_ran_leaves_each_row_with_its_item(engine, records):
+    engine.run(manifest := single(request={"url": URL + "/{item}"}, forEach={"values": ["a"]}))
+    engine.save(single())
+    engine.forget()
+    records.pop()
+    expect(engine.run(manifest), removed=1)
+
+
+def test_a_restore_undoes_the_holds_of_a_bad_walk(engine, records):
+    records[:] = numbered(300)
+    good = engine.run(single()).run
+    del records[10:]
+    expect(engine.run(single()), held=290)
+    expect(engine.restore(good), held=0)
+    expect(engine.run(single()), held=290, removed=0)
+
+
+def test_a_restore_says_that_excluded_values_may_be_back(engine, records):
+    first = engine.run(single()).run
+    engine.run(single(exclude=["title"]))
+    assert "`exclude`" in engine.restore(first).warnings[0]
+
+
+def test_changes_since_a_run_whose_log_is_gone(engine, records):
+    first = engine.run(single()).run
+    records.pop()
+    second = engine.run(single()).run
+    engine.forget()
+    assert list(changes(engine.backend, engine.state().id, second)) == []
+    with pytest.raises(NotFound, match=f"change log since {first} is no longer kept"):
+        list(changes(engine.backend, engine.state().id, first))

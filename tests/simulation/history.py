@@ -294,7 +294,8 @@ class History:
         objects, stable = self.cloud.objects, keys.current("s")
         found = self.by_id(tables.parquet(objects, stable)) if stable in objects else None
         wanted = self.replayed if self.keeps_file and self.versions else None
-        self.require(found == wanted, "the stable key is not the latest version")
+        given_up = found is None and self.state().file_retry_at
+        self.require(found == wanted or given_up, "the stable key is not the latest version")
         for item in self.quiet.table.list(versions.group(self.id)):
             kept = versions.from_item(self.id, item)
             self.require(kept.file_keys() <= set(objects), "clean-up took a file of a version that is kept")

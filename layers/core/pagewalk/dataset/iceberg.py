@@ -7,7 +7,7 @@ import json
 import re
 from datetime import timedelta
 from typing import Any
-from uuid import NAMESPACE_OID, uuid5
+from uuid import NAMESPACE_OID, uuid4, uuid5
 
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset import keys
@@ -74,24 +74,28 @@ def describe(folder: Folder, version: Version, base: Version | None, keep_histor
         "snapshots": snapshots,
         "snapshot-log": [{key: each[key] for key in ("snapshot-id", "timestamp-ms")} for each in snapshots],
     }
-    key = folder.scratch.store(f"{folder.prefix}table.metadata.json", [json.dumps(metadata).encode()])
+    # Trino takes only a number and a UUID as the file's name.
+    key = folder.scratch.store(f"{folder.prefix}{uuid4()}.metadata.json", [json.dumps(metadata).encode()])
     update = {"metadata": key, "location": metadata["location"], "others": [*version.others, *stored]}
     return version.model_copy(update=update)
 
 
-def column_names(columns: list[Column]) -> list[str]:
-    """In lower-case letters, digits and `_`, which is all that Athena takes."""
-    taken = {"_id", *(column.stored.lower() for column in columns)}
-    names = []
-    for column in columns:
-        name = base = plain(column.stored)
-        number = 1
-        while name != column.stored.lower() and name in taken:
-            number += 1
-            name = f"{base}_{number}"
-        taken.add(name)
-        names.append(name)
-    return names
+def column_names(columns: list[Column], base: Version | None = None) -> list[str]:
+    """In lower-case letters, digits and `_`, which is all that Athena takes. A column keeps the name that it has."""
+    had = dict(zip((column.name for column in base.columns), base.names, strict=True)) if base else {}
+    names = {column.name: had[column.name] for column in columns if column.name in had}
+    taken = {"_id", *had.values()}
+    # Those that need no respelling choose first.
+    for column in sorted(columns, key=lambda column: plain(column.stored) != column.stored.lower()):
+        if column.name not in names:
+            name = stem = plain(column.stored)
+            number = 1
+            while name in taken:
+                number += 1
+                name = f"{stem}_{number}"
+            taken.add(name)
+            names[column.name] = name
+    return [names[column.name] for column in columns]
 
 
 def plain(name: str) -> str:
@@ -100,11 +104,17 @@ def plain(name: str) -> str:
 
 def _fields(version: Version) -> list[Json]:
     fields: list[Json] = [{"id": ID_FIELD, "name": "_id", "required": False, "type": "string"}]
-    for column, name, field in zip(version.columns, column_names(version.columns), version.fields, strict=True):
+    for column, name, field in zip(version.columns, version.names, version.fields, strict=True):
         single = TYPES.get(column.type, "string")
         several = {"type": "list", "element-id": field + 1, "element": single, "element-required": False}
         fields.append(
-            {"id": field, "name": name, "required": False, "type": several if column.multi_valued else single}
+            {
+                "id": field,
+                "name": name,
+                "doc": column.name,
+                "required": False,
+                "type": several if column.multi_valued else single,
+            }
         )
     return fields
 

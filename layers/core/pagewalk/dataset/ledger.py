@@ -64,7 +64,7 @@ class Lines:
 
     def of_items(self, items: Collection[str]) -> str:
         """A query for the lines of these items, and perhaps others."""
-        return self._current("false" if not items else "true" if self.one_item else _one_of("item", items))
+        return self.current("false" if not items else "true" if self.one_item else _one_of("item", items))
 
     def near(self, ids: str) -> str:
         """The name of a relation with the lines that have these ids, or have them as their key, and perhaps others."""
@@ -75,7 +75,7 @@ class Lines:
         where = _one_of("key", keys) if is_short and len(found) <= sql.MAX_LITERALS else "true"
         self._lookups += 1
         name = f"near_{self._lookups}"
-        self._db.execute(f"CREATE {'VIEW' if where == 'true' else 'TABLE'} {name} AS {self._current(where)}")
+        self._db.execute(f"CREATE {'VIEW' if where == 'true' else 'TABLE'} {name} AS {self.current(where)}")
         return name
 
     def add_as_kept(self, ids: str) -> None:
@@ -120,14 +120,15 @@ class Lines:
         return Ledger(segments=segments, all_seen=all_seen, one_item=self.one_item, facet_counts=ledger.facet_counts)
 
     def _merge(self, folder: Folder, segments: Sequence[File], is_all: bool) -> File:
-        older = self._current("true") if is_all else self._newest(segments, "true")
+        older = self.current() if is_all else self._newest(segments, "true")
         query = f"""
             FROM (FROM ({older}) ANTI JOIN written USING (id, key, item) UNION ALL FROM written)
             WHERE part IS NOT NULL OR {not is_all} ORDER BY key
         """
         return folder.write("ledger", query, f"{NARROW}, ROW_GROUP_SIZE {GROUP_ROWS}")
 
-    def _current(self, where: str) -> str:
+    def current(self, where: str = "true") -> str:
+        """A query for the lines. `where` may name only the id, the key and the item."""
         run, time = self.ledger.all_seen
         return f"""
             SELECT * REPLACE (

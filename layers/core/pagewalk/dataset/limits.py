@@ -5,6 +5,7 @@ from pagewalk.errors import TooLarge
 
 MAX_ROWS = 10_000_000
 MAX_DATASET_ROWS = 30_000_000
+MAX_PARTS = 1000  # a version's entry lists them, and DynamoDB takes 400 KB
 MAX_ITEMS = 500_000
 MAX_ONE_FILE = 4 * 2**30  # S3 copies up to 5 GB in one step
 # Publishing does not wait, so the large function costs it little more, and takes it long before it must.
@@ -22,6 +23,11 @@ def check_dataset(rows: int) -> None:
         raise TooLarge(
             f"The dataset has more than the limit of {MAX_DATASET_ROWS:,} rows. Split it into several sources."
         )
+
+
+def check_parts(parts: int) -> None:
+    if parts > MAX_PARTS:
+        raise TooLarge(f"The dataset has more than the limit of {MAX_PARTS:,} files. Split it into several sources.")
 
 
 def check_one_file(size: int) -> None:

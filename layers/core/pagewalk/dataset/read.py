@@ -28,12 +28,18 @@ def rows(backend: Backend, version: Version, start: int = 0, limit: int | None =
 
 def _of_part(files: Files, version: Version, part: Part, start: int, end: int) -> Iterator[Record]:
     """The rows that have left are passed over here, since a join would not promise the order."""
-    gone: set[int] = set()
+    first, last, gone = start, end - 1, set()
     if part.deletes:
-        gone.update(files.db.execute(f"SELECT list(pos) FROM {files.parquet(*part.deletes)}").fetchall()[0][0])
-    first, last = start, end - 1
-    for position in sorted(gone):
-        first, last = first + (position <= first), last + (position <= last)
+        # `live` is how many rows that are still there come before it.
+        deletes = (
+            f"(SELECT pos, pos - row_number() OVER (ORDER BY pos) + 1 AS live FROM {files.parquet(*part.deletes)})"
+        )
+        [(before, between)] = files.db.execute(f"""
+            SELECT count(*) FILTER (live <= {first}), list(pos) FILTER (live > {first} AND live <= {last})
+            FROM {deletes}
+        """).fetchall()
+        gone = set(between or ())
+        first, last = first + before, last + before + len(gone)
     source = Rows(files.path, version).stored([part], f"file_row_number BETWEEN {first} AND {last}")
     for record in select(files.db, version.columns, source, POSITION):
         if record.pop("") not in gone:

@@ -34,6 +34,11 @@ def to_version(lines: Lines, base: Version, target: Version, run: int) -> Conten
     return Content(target.columns, target.separator, max(target.width, base.width), parts.values_of(rows))
 
 
+def release_holds(lines: Lines) -> None:
+    lines.add_as_kept(f"SELECT id FROM ({lines.current()}) WHERE held")
+    lines.files.db.execute("UPDATE fates SET held = false")
+
+
 def items_changed(lines: Lines) -> set[str]:
     found = lines.files.db.execute("SELECT DISTINCT item FROM fates WHERE op IN ('added', 'updated', 'removed')")
     return {item for (item,) in found.fetchall()}

@@ -31,11 +31,12 @@ def expire(backend: Backend, head: Version, keep: float, pinned: Collection[int]
         backend.table.write(Write(versions.group(head.source), versions.key(version.number), None))
 
 
-def drop_unpublished(backend: Backend, head: Version, fence: int) -> None:
-    """What earlier workers wrote for this version, and never published."""
-    folder, published = keys.version(head.source, head.number), head.file_keys()
-    found = (blob.key for blob in backend.blobs.list(folder))
-    backend.blobs.delete([key for key in found if key < keys.by_fence(folder, fence) and key not in published])
+def drop_unpublished(backend: Backend, source_id: str, head: Version | None, fence: int) -> None:
+    """What earlier workers wrote for the latest version or for the next, and never published."""
+    number, published = (head.number, head.file_keys()) if head else (0, set())
+    for folder in (keys.version(source_id, number), keys.version(source_id, number + 1)):
+        found = (blob.key for blob in backend.blobs.list(folder))
+        backend.blobs.delete([key for key in found if key < keys.by_fence(folder, fence) and key not in published])
 
 
 def drop_exports(backend: Backend, head: Version) -> None:

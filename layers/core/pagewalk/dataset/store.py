@@ -78,6 +78,7 @@ def write(
         separator=content.separator,
         fields=fields,
         last_field=last_field,
+        names=iceberg.column_names(content.columns, base),
         parts=base.parts if base else [],
         last_part=base.last_part if base else 0,
     )
@@ -87,6 +88,7 @@ def write(
     moved = _moved(lines, version, [part for part in rewritten if part.live > leaving.get(part.number, 0)])
     new = add_parts(folder, lines, version, sql.union(filter(None, [moved, content.rows])))
     staying = [_less(folder, files, part, leaving.get(part.number)) for part in version.parts if part not in rewritten]
+    limits.check_parts(len(staying) + len(new))
     update = {"parts": [*staying, *new], "last_part": version.last_part + len(new)}
     version = version.model_copy(update=update | {"log": _log(folder) if base and changed else None})
     version, facet_counts = summarize(work, Summaries(files, base, version, new), lines.ledger.facet_counts)

@@ -34,7 +34,8 @@ def _from_one_file(writer: Writer, opened: files.Files, old: Version, old_ledger
     ledger_file = sql.parquet(files.fetch(opened.backend, old_ledger))
     opened.db.execute(f"INSERT INTO fates BY NAME SELECT *, 'added' AS op FROM {ledger_file}")
     fields, last_field = store.field_ids(old.columns, None)
-    version = old.model_copy(update={"fields": fields, "last_field": last_field})
+    names = iceberg.column_names(old.columns)
+    version = old.model_copy(update={"fields": fields, "last_field": last_field, "names": names})
     opened.db.execute("SET threads = 1")  # with more, the parts would not keep the order of the rows
     rows = f"({parts.values_of(Rows(opened.path, old).live())})"
     new = store.add_parts(writer.version_folder(opened, old.number), lines, version, rows)

@@ -47,6 +47,7 @@ class Version(BaseModel, frozen=True, defer_build=True):
     facets: dict[str, list[dict[str, Any]]] = {}  # by field: its commonest values, as {"value", "count"}
     filled: dict[int, int] = {}  # by an inferred column's field id: at least this many rows have a value in it
     fields: list[int] = []  # each column's Iceberg field id. A column that is retyped gets a new one
+    names: list[str] = []  # and its name there
     last_field: int = ID_FIELD
     parts: list[Part] = []
     last_part: int = 0

@@ -91,8 +91,9 @@ def table_name(source: str) -> str:
 
 def _table(source: str, version: Version, metadata: str) -> dict[str, Any]:
     """Engines go by the metadata file. The columns are for those who browse the catalog."""
-    names = iceberg.column_names(version.columns)
-    columns = [{"Name": name, "Type": _type(column)} for name, column in zip(names, version.columns, strict=True)]
+    columns = [
+        {"Name": name, "Type": _type(column)} for name, column in zip(version.names, version.columns, strict=True)
+    ]
     return {
         "Name": table_name(source),
         "TableType": "EXTERNAL_TABLE",

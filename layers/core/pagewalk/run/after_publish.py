@@ -18,6 +18,7 @@ from pagewalk.sources.report import Report, reports_group
 from pagewalk.sources.state import State, earliest
 
 REPORTS_KEPT = 30 * 86400  # or for keepHistory, if that is longer
+ERASED = "The files were rewritten, and every earlier version and change is erased."
 BATCH = 50  # a run adds one report, so this soon clears any backlog
 
 
@@ -31,7 +32,7 @@ def do_chores(lock: SourceLock) -> None:
         with suppress(TooLarge):  # the next run that needs the table says so
             head = upgrade.as_table(lock, source, head)
     if head and state.erasing:
-        _erase(backend, head)
+        _erase(lock, head)
     current, warning = stable_file.update(lock, head, source.parquet_file)
     if warning:
         lock.change(lambda now: _warn(now, warning))
@@ -64,13 +65,21 @@ def _warn(state: State, warning: str) -> list[Write]:
     return [state.last.write(state.id)]
 
 
-def _erase(backend: Backend, head: Version) -> None:
+def _erase(lock: SourceLock, head: Version) -> None:
+    backend = lock.backend
     retention.erase_before(backend, head)
     for item in backend.table.list(reports_group(head.source)):
         report = Report.model_validate_json(item.doc)
         if report.warnings and report.run < head.run:  # they show values by example
             backend.table.write(report.model_copy(update={"warnings": []}).write(head.source))
     backend.table.scrub()
+
+    def say_so(state: State) -> list[Write]:
+        assert state.last
+        state.last.message = ERASED
+        return [state.last.write(state.id)]
+
+    lock.change(say_so)
 
 
 def _redo(state: State, now: float) -> None:
@@ -93,10 +102,10 @@ def _clean(lock: SourceLock, head: Version | None, keep: float) -> None:
     """Deletes what no reader, destination or later run can need."""
     backend, state = lock.backend, lock.state
     _clean_work(backend, state)
+    retention.drop_unpublished(backend, state.id, head, lock.fence)
     if head:
         pinned = {number for delivery in state.deliveries.values() for number in delivery.pinned()}
         retention.expire(backend, head, keep, pinned)
-        retention.drop_unpublished(backend, head, lock.fence)
         retention.drop_exports(backend, head)
     _clean_reports(backend, state, max(keep, REPORTS_KEPT))
 

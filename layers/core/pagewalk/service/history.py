@@ -20,7 +20,7 @@ RUN = re.compile(r"\d{8,20}-\d{8}T\d{6}Z", re.ASCII)
 DAY = re.compile(r"\d{4}-\d\d-\d\d")  # so that a part of a run's id is never taken for a time
 UNFINISHED = "Run {} is not over yet. Wait for it, or name an earlier one: `pagewalk runs` lists them."
 EXPIRED = (
-    "The dataset as of {} is no longer kept: it is older than the source's keepHistory, or `forget` has erased it. "
+    "{} is no longer kept: it is older than the source's keepHistory, or `forget` has erased it. "
     "Name a later run: `pagewalk runs` lists them."
 )
 
@@ -39,16 +39,24 @@ def time_in(when: str) -> float | None:
 
 def as_of(backend: Backend, source_id: str, when: str) -> Version:
     """The version that a run left, or that stood at a time."""
-    time = time_in(when)
-    number = _left_by(backend, source_id, when) if time is None else _standing_at(backend, source_id, time)
-    if not number:
+    if not (number := _number(backend, source_id, when)):
         name = states.load(backend.table, source_id).name
         raise NotFound(f"{name} had published nothing as of {when}. Name a later run: `pagewalk runs` lists them.")
     version = versions.find(backend.table, source_id, number)
     # Before format 3 an entry outlived its rows.
     if not version or not (version.metadata or any(backend.blobs.list(version.parts[0].data.key))):
-        raise NotFound(EXPIRED.format(when))
+        raise NotFound(EXPIRED.format(f"The dataset as of {when}"))
     return version
+
+
+def before_changes(backend: Backend, source_id: str, when: str, latest: int) -> int:
+    """The number of the version that a run left, or that stood at a time, if every change since is kept."""
+    number = (_number if DAY.match(when) else _left_by)(backend, source_id, when)
+    if number < latest:
+        following = versions.find(backend.table, source_id, number + 1)
+        if not following or (following.log and not versions.find(backend.table, source_id, number)):
+            raise NotFound(EXPIRED.format(f"The change log since {when}"))
+    return number
 
 
 def restore(backend: Backend, source_id: str, when: str) -> str:
@@ -85,6 +93,11 @@ def table_address(backend: Backend, source_id: str) -> str | None:
 
     nudge(backend, states.change(backend, source_id, ask))
     return None
+
+
+def _number(backend: Backend, source_id: str, when: str) -> int:
+    time = time_in(when)
+    return _left_by(backend, source_id, when) if time is None else _standing_at(backend, source_id, time)
 
 
 def _left_by(backend: Backend, source_id: str, run: str) -> int:

@@ -11,7 +11,7 @@ from pagewalk.dataset import log, read, versions
 from pagewalk.dataset.read import Record
 from pagewalk.dataset.versions import Version
 from pagewalk.errors import Problem, Refused
-from pagewalk.service import history, runs
+from pagewalk.service import history
 from pagewalk.sources import state
 
 # Lambda escapes a reply's body once more, which can double it, and allows 6 MB.
@@ -100,8 +100,8 @@ def _span(backend: Backend, source_id: str, since: str | None) -> tuple[int, int
     current = state.load(backend.table, source_id)
     last = current.head.version
     if since:
-        report = runs.report(backend, source_id, since)
-        return (report.version if report.finished else last) + 1, last
+        is_under_way = current.run and current.run.report.run == since
+        return (last if is_under_way else history.before_changes(backend, source_id, since, last)) + 1, last
     changed = last and current.last and versions.get(backend.table, source_id, last).run == current.last.run
     return last if changed else last + 1, last
 

@@ -69,6 +69,7 @@ class State(Stored):
     last: Report | None = None
     chores_at: float | None = Field(default=None, alias="settle_at")  # since when those after a run or rename are owed
     chore_takeovers: int = 0  # workers that have died at them
+    file_retry_at: float = 0  # so many died that the stable Parquet file is given up until then
     erasing: bool = False  # they include erasing every earlier version
     announced: str | None = None  # the last run that the outside world was told of
     current: tuple[str, int] | None = None  # the name and version that the stable Parquet key was written with
