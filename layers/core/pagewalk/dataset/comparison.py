@@ -40,7 +40,8 @@ class Missed(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, lines: Lines) -> None:
+    def __init__(self, lines: Lines, published: int) -> None:
+        self._unseen = published  # the rows that were not fetched; with none, nothing can be missing
         self._lines, self._db = lines, lines.files.db
         self._db.execute("CREATE TABLE shared (item VARCHAR, lost BIGINT); CREATE TABLE read_again (page BIGINT)")
 
@@ -71,32 +72,29 @@ class Comparison:
         """)
         old = self._lines.near("SELECT coalesce(id, key) FROM fresh")
         self._db.execute(f"""
-            CREATE TABLE had AS FROM {old} SEMI JOIN fresh USING (key);
-            INSERT INTO had FROM {old} SEMI JOIN (
-                SELECT id FROM fresh ANTI JOIN had USING (id) WHERE id IS NOT NULL
-            ) AS moved USING (id);
-
             INSERT INTO fates BY NAME
-                SELECT id, fresh.key, fresh.item, coalesce(fresh.hash, had.hash) AS hash, {seen}, false AS held,
-                    part, position, {was("had")}, if(replayed, NULL, page) AS page, CASE
-                    WHEN fresh.hash IS NULL THEN 'kept'
-                    WHEN fresh.hash = had.hash THEN 'unchanged'
-                    WHEN replayed THEN error('A page was replayed, though one of its rows has changed.')
-                    WHEN had.id IS NULL THEN 'added'
-                    ELSE 'updated' END AS op
-                FROM fresh LEFT JOIN had USING (id) WHERE fresh.hash IS NOT NULL OR had.id IS NOT NULL;
-
-            -- A fetched record's other rows are unlisted if it came whole, and otherwise count as seen.
-            INSERT INTO fates BY NAME
+            SELECT fresh.id, fresh.key, fresh.item, coalesce(fresh.hash, had.hash) AS hash, {seen}, false AS held,
+                part, position, {was("had")}, if(replayed, NULL, page) AS page, CASE
+                WHEN fresh.hash IS NULL THEN 'kept'
+                WHEN fresh.hash = had.hash THEN 'unchanged'
+                WHEN replayed THEN error('A page was replayed, though one of its rows has changed.')
+                WHEN had.id IS NULL THEN 'added'
+                ELSE 'updated' END AS op
+            FROM {old} AS had RIGHT JOIN fresh ON had.id = fresh.id WHERE fresh.hash IS NOT NULL OR had.id IS NOT NULL
+        """)
+        self._unseen -= self._lines.files.count("fates WHERE op != 'added'")
+        if self._unseen:  # a fetched record's other rows are unlisted if it came whole, and otherwise count as seen
+            self._db.execute(f"""
+                CREATE TABLE others AS FROM {old} SEMI JOIN fresh USING (key) ANTI JOIN fresh USING (id);
+                INSERT INTO fates BY NAME
                 SELECT id, key, records.item, hash, {seen}, whole AND held AS held,
                     part, position, {was("others")}, if(whole, 'unlisted', 'kept') AS op
                 FROM (
                     SELECT key, any_value(item) AS item, bool_or(whole) AS whole
-                    FROM fresh SEMI JOIN (FROM had ANTI JOIN fresh USING (id)) USING (key) GROUP BY key
-                ) AS records JOIN (FROM had ANTI JOIN fresh USING (id)) AS others USING (key);
-            DROP TABLE fresh;
-            DROP TABLE had;
-        """)
+                    FROM fresh SEMI JOIN others USING (key) GROUP BY key
+                ) AS records JOIN others USING (key)
+            """)
+        self._db.execute("DROP TABLE fresh")
 
     def _note_halved(self, staging: Staging) -> None:
         types = {"page": "BIGINT", "item": "VARCHAR", "window": "VARCHAR", "halved": "BOOLEAN"}
@@ -120,9 +118,10 @@ class Comparison:
         return dict(self._db.execute("SELECT item, sum(lost) FROM shared GROUP BY item").fetchall())
 
     def missing(self, cutoffs: Sequence[Cutoff]) -> "Missing":
+        items = {cutoff.item for cutoff in cutoffs if self._unseen}
         _load(self._db, "cuts", cutoffs, "j[1] AS item, j[2]::BIGINT AS run, j[3]::DOUBLE AS time")
         self._db.execute(f"""
-            CREATE VIEW old AS {self._lines.of_items({cutoff.item for cutoff in cutoffs})};
+            CREATE VIEW old AS {self._lines.of_items(items)};
             CREATE TABLE missing AS SELECT old.* FROM old JOIN cuts USING (item) ANTI JOIN fates USING (id)
             WHERE old.run < cuts.run OR old.seen < cuts.time
         """)
@@ -204,7 +203,7 @@ def comparing(
     scratch, staged = staging.scratch, staging.staged
     rows = max(staged.rows, min(base.rows if base else 0, sql.IN_MEMORY_IDS))
     with files.writing(scratch, sql.memory_for(rows, staged.width(base), columns, staged.longest)) as opened:
-        comparison = Comparison(Lines(opened, ledger, one_item))
+        comparison = Comparison(Lines(opened, ledger, one_item), base.rows if base else 0)
         if staged.rows:
             comparison.take(staging, run, scratch.backend.clock.now())
         yield comparison

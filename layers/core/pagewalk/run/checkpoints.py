@@ -7,7 +7,7 @@ from pagewalk.sources.state import State
 
 # Checkpoints start close together and spread out, so that the work at risk stays a small share of the work done.
 CHECKPOINT_SECONDS = (2, 10)
-CHECKPOINT_SHARE = 0.2
+CHECKPOINT_SHARE = 0.4
 
 
 class Checkpoints:
