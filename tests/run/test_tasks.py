@@ -46,6 +46,32 @@ def test_the_walk_after_a_restore_is_full(engine):
     expect(engine.run(manifest), fetched=0)
 
 
+@pytest.mark.parametrize("by", ["time", "token"])
+def test_a_restored_row_goes_though_the_feed_has_already_told_of_its_deletion(engine, by):
+    records = {n: {"id": n, "at": 1000 + n} for n in range(25)}
+
+    def answer(call):
+        since = int(call.query.get("since", 0))
+        listed = [each for each in records.values() if (each["at"] > since if since else "gone" not in each)]
+        return pages_of(listed, total=False)(call) | {"sync": max(each["at"] for each in records.values())}
+
+    engine.api.answer = answer
+    mark, feed = {
+        "time": ("{offset.timestamp:epoch}", {"path": "at", "format": "epoch"}),
+        "token": ("{offset.token}", {"tokenPath": "sync"}),
+    }[by]
+    request = {"url": URL + "?cursor={cursor}", "params": {"since": mark}}
+    manifest = paged("cursor", request=request, changes=feed, deleted={"path": "gone"})
+    first = engine.run(manifest).run
+    records[7] = {"id": 7, "at": 2000, "gone": True}
+    records[8]["at"] = 3000
+    expect(engine.run(manifest, full=True), removed=1)
+    expect(engine.restore(first), added=1)
+    expect(engine.run(manifest), status="complete", held=1)
+    expect(engine.run(manifest), removed=1, records=24)
+    expect(engine.run(manifest), fetched=0)
+
+
 def test_a_restore_gives_up_an_unfinished_walk(engine):
     engine.api.answer = pages_of(records := numbered(30))
     first = engine.run(paged(paging={"resume": True})).run

@@ -23,7 +23,7 @@ class ChangeOffset(Part):
     proposed_token: Cursor | None = None
     full_at: float | None = None
     set_at: float | None = None  # when a user set the offset; stands in for a full walk until there is one
-    outdated: bool = False  # its rows were fetched under another manifest, so nothing stands in for a full walk
+    outdated: bool = False  # its rows are restored or from another manifest, so nothing stands in for a full walk
     stays_for: int | None = None  # the first run of a walk that held unlisted rows, whose records must come again
     unordered: bool = False  # the list did not have its latest changes first
 
@@ -51,14 +51,17 @@ class ChangeOffset(Part):
         self.offset, self.proposed, self.stays_for = offset, None, None
         self.set_at = self.set_at or now
 
-    def move(self, walk: Walk, paging: Paging, changes: Changes, held: bool) -> None:
-        """After a complete walk, or one that has tried every window. What it missed stays missed once passed."""
+    def move(self, walk: Walk, manifest: Manifest, changes: Changes, held: bool) -> None:
+        """After a complete walk, or one that has tried every window. What it missed stays missed once passed.
+
+        So does the deletion of a row that a full walk holds: no later change would tell of it.
+        """
         if walk.second_repeats_first and not walk.total_agrees:
             return  # a second walk would be shown the same one page
         query, incomplete_from = walk.query, walk.dates and walk.dates.incomplete_from
         if query.first_run != self.stays_for:
-            self._move_time(walk, paging, changes)
-            self._move_token(walk, paging, changes, held)
+            self._move_time(walk, manifest.paging, changes, held and query.full and bool(manifest.deleted))
+            self._move_token(walk, manifest.paging, changes, held and query.full)
         if query.full and (incomplete_from is None or self.full_at is None):
             self.full_at = query.started
         self.unordered = walk.last.unordered
@@ -68,13 +71,15 @@ class ChangeOffset(Part):
             return self.token is not None
         return self.offset is not None and can_ask_by_time(manifest, self.unordered)
 
-    def _move_time(self, walk: Walk, paging: Paging, changes: Changes) -> None:
+    def _move_time(self, walk: Walk, paging: Paging, changes: Changes, held: bool) -> None:
         query, dates, newest = walk.query, walk.dates, walk.counted.newest
         if dates and dates.covered_to is not None:  # or a dormant account would be asked for years of nothing each time
             newest = max(newest or -inf, min(dates.covered_to, query.started) - LATEST_ARRIVAL)
         seen_to = None if newest is None else earliest(newest, query.started, dates.incomplete_from if dates else None)
         reached = max(time for time in (self.offset, seen_to, query.since) if time is not None)
-        if dates:  # a record that came again, changed, has left an earlier window
+        if held:
+            sound_to, in_doubt = None, True
+        elif dates:  # a record that came again, changed, has left an earlier window
             sound_to = earliest(dates.doubted_from, dates.unconfirmed_from if walk.counted.duplicates else None)
             in_doubt = sound_to is not None
         else:
@@ -87,13 +92,10 @@ class ChangeOffset(Part):
         self.proposed = reached
 
     def _move_token(self, walk: Walk, paging: Paging, changes: Changes, held: bool) -> None:
-        """A feed of events repeats ids by right, so only numbered pages are doubted for that.
-
-        What a full walk holds was deleted before its token, so no later change would say so.
-        """
+        """A feed of events repeats ids by right, so only numbered pages are doubted for that."""
         token = walk.query.token if walk.next_token is None else walk.next_token
         in_doubt = may_have_missed(walk, paging, changes) if paging.numbered else _is_unsure(walk, paging)
-        if in_doubt or (held and walk.query.full):
+        if in_doubt or held:
             self.token = self.token if self.proposed_token is None else self.proposed_token
             self.proposed_token = token
         else:

@@ -90,7 +90,7 @@ class PartitionState(InParts, ser_json_bytes="base64", val_json_bytes="base64"):
             self.swept = walk.query.first_run, walk.query.started
         sound_in_part = walk.dates and walk.dates.incomplete and walk.dates.share == 1
         if manifest.changes and (ending.reason == "end" or sound_in_part):
-            self.changes.move(walk, manifest.paging, manifest.changes, self.held)
+            self.changes.move(walk, manifest, manifest.changes, self.held)
 
     def end_turn(self, run: int, round_: int, finished: bool = False, further_on: bool = False) -> None:
         turns = self.turns

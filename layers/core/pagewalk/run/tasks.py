@@ -9,6 +9,7 @@ from pagewalk.dataset.store import Content
 from pagewalk.dataset.versions import Version
 from pagewalk.paging.walk import Ending
 from pagewalk.partitions import state as partition_states
+from pagewalk.partitions.change_offset import ChangeOffset
 from pagewalk.partitions.state import PartitionState
 from pagewalk.run import publish
 from pagewalk.run.active import ActiveRun
@@ -51,6 +52,7 @@ def _restore(run: ActiveRun, base: Version, target: Version) -> Version | None:
     partitions |= partition_states.load(run.backend, run.head.partitions)
     for item, partition in partitions.items():
         partition.suspended, partition.seen, partition.held = None, b"", False
+        partition.changes = ChangeOffset(outdated=True)  # the changes that it has passed may be undone
         partition.kinds = {} if item in changed else partition.kinds
     run.head.partitions = publish.write_partitions(run, partitions.values())
     run.head.full_run, run.head.round = run.state.number, 0
