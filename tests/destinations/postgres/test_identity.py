@@ -6,7 +6,6 @@ from pagewalk.dataset import log
 from pagewalk.delivery import atomic, loop
 from pagewalk.destinations.postgres import memory
 from pagewalk.destinations.postgres.sink import PostgresSink
-from pagewalk.run import after_publish
 from tests.destinations.postgres.steps import commit_fails, deliver, held, is_equal, jobs, resync
 
 pytestmark = pytest.mark.postgres
@@ -32,7 +31,7 @@ def test_what_the_table_holds_is_handed_on_through_addresses_that_fail(world, db
     for n in range(4, 8):
         point(world, url=db.url.replace("/test_", f"/wrong_{n}"))
         assert world.run(jobs(1, n))["status"] == "retrying"
-        world.backend.clock.skipped += after_publish.LOG_KEPT
+        world.backend.clock.skipped += 31 * 86400  # past keepHistory
     assert world.delivery.bases == [1]
     point(world, url=db.url)
     assert deliver(world, jobs(1))["warnings"] == [] and is_equal(world, db)
