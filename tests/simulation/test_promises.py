@@ -18,10 +18,11 @@ def test_the_promises_hold(seed, tmp_path):
     assert History(seed, tmp_path).play() == []
 
 
+# Each search starts at a seed that is known to show the fault quickly.
 @pytest.mark.parametrize(
     ("owner", "guard", "seeds", "broken"),
     [
-        (SourceLock, "check", range(17, 200), "the dataset and its copies never came to equal the API"),
+        (SourceLock, "check", range(39, 200), "the log does not follow on"),
         (Meter, "admit", range(200), "the budget was exceeded"),
         (WindowedWalk, "must_halve", range(200), "the dataset and its copies never came to equal the API"),
         (Deleted, "marks", range(13, 200), "the dataset and its copies never came to equal the API"),
@@ -33,12 +34,12 @@ def test_a_promise_breaks_without_its_guard(owner, guard, seeds, broken, tmp_pat
     assert any(broken in History(seed, tmp_path / str(seed)).play() for seed in seeds)
 
 
-@pytest.mark.parametrize("windows", [False, True])
-def test_a_live_row_is_removed_on_one_look(windows, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("windows", "seeds"), [(False, range(21, 200)), (True, range(5, 200))])
+def test_a_live_row_is_removed_on_one_look(windows, seeds, tmp_path, monkeypatch):
     for module in (removals, second_look):
         monkeypatch.setattr(module, "is_one_look", lambda *args: True)
     broken = "a row that the API still has was removed"
-    histories = (History(seed, tmp_path / str(seed)) for seed in range(200))
+    histories = (History(seed, tmp_path / str(seed)) for seed in seeds)
     assert any(broken in history.play() for history in histories if history.tally["windows"] == windows)
 
 

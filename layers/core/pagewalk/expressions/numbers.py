@@ -17,7 +17,7 @@ _FAR = re.compile(rb"0e-?000+(?=[\s,\]}]|$)")  # an exponent that may be out of 
 def widest_number(text: bytes) -> Literal["64 bits", "long integer", "decimal"]:
     """What it may take to hold the numbers in the text with no digit lost. Digits within strings count too."""
     shapes = text.translate(_SHAPES)
-    if (b"e-000" in shapes or b"0e000" in shapes) and _FAR.search(shapes):
+    if _FAR.search(shapes):
         return "decimal"
     has_long_integer = False
     runs = (text[found.start() : found.end()] for found in _LONG.finditer(shapes))
