@@ -10,7 +10,7 @@ from pagewalk.expressions.numbers import holds
 from pagewalk.expressions.paths import compile_path, exists, keys_of, read_each, states, without, without_key
 from pagewalk.manifest.model import Expand, Field, Flatten, Manifest
 from pagewalk.rows.columns import Columns
-from pagewalk.rows.flatten import flatten, flatten_each, objects_in
+from pagewalk.rows.flatten import as_rows, flatten, flatten_each, objects_in
 from pagewalk.rows.items import Records
 from pagewalk.rows.results import Cells, Coverage
 from pagewalk.rows.values import Converter
@@ -94,8 +94,7 @@ class Shape:
         return bool(self._manifest.for_each) and path.startswith("@item") and keys_of(path)[0] == "@item"
 
     def _declared(self, records: Records, item: Any) -> Mapped:
-        blank = dict.fromkeys(field.name for field in self.fields)
-        rows = [blank.copy() for _ in records.values] if blank or not self.inferred else []
+        columns: dict[str, list[Any]] = {}
         misfits: list[Misfit] = []
         for field, converter in zip(self.fields, self._converters, strict=True):
             name, given = field.name, self.read(field.path, records, item)
@@ -104,10 +103,9 @@ class Shape:
                 column, dropped = column * len(given), [(at, value) for at in range(len(given)) for _, value in dropped]
             else:
                 column, dropped = converter.convert(given)
-            for row, value in zip(rows, column, strict=True):
-                row[name] = value
+            columns[name] = column
             misfits += [Misfit(name, at, value) for at, value in dropped]
-        return Mapped(rows, misfits, [])
+        return Mapped(as_rows(columns, len(records.values)) if columns or not self.inferred else [], misfits, [])
 
     def _flattened(self, records: list[Any], taken: Collection[str], columns: Columns) -> Mapped:
         how, prefix, unsplit = self._manifest.flatten, self._prefix, columns.unsplit
