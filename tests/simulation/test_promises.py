@@ -22,7 +22,7 @@ def test_the_promises_hold(seed, tmp_path):
 @pytest.mark.parametrize(
     ("owner", "guard", "seeds", "broken"),
     [
-        (SourceLock, "check", range(39, 200), "the log does not follow on"),
+        (SourceLock, "check", range(39, 200), "the dataset and its copies never came to equal the API"),
         (Meter, "admit", range(200), "the budget was exceeded"),
         (WindowedWalk, "must_halve", range(200), "the dataset and its copies never came to equal the API"),
         (Deleted, "marks", range(13, 200), "the dataset and its copies never came to equal the API"),
