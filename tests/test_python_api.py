@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from datetime import date
+from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 from types import MappingProxyType
 
@@ -58,6 +58,19 @@ def test_the_past_is_read_restored_and_forgotten(pw, serve):
     assert len(json.loads(Path(pw.table("s")).read_text())["snapshots"]) == 1
     with pytest.raises(NotFound, match="no longer kept"):
         pw.dataset("s", as_of=first.run)
+
+
+def test_a_time_is_a_datetime_with_a_zone(pw, api):
+    finished = datetime.fromisoformat(pw.run(manifest(api)).finished).astimezone(timezone(timedelta(hours=-5)))
+    earlier = finished - timedelta(hours=1, microseconds=1)
+    assert [len(pw.dataset("s", as_of=finished)), len(pw.sql("FROM s", as_of=finished))] == [3, 3]
+    assert [len(list(pw.changes("s", since=when))) for when in (earlier, finished)] == [3, 0]
+    with pytest.raises(NotFound, match="had published nothing"):
+        pw.dataset("s", as_of=earlier)
+    assert pw.restore("s", finished).unchanged == 3
+    for wrong, words in ((finished.replace(tzinfo=None), "with a time zone"), (finished.date(), "found a date")):
+        with pytest.raises(Refused, match=words):
+            pw.dataset("s", as_of=wrong)
 
 
 def test_datasets_and_queries_become_frames(pw, api):

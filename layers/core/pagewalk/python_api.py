@@ -4,6 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("pagewalk")
 
 File = str | os.PathLike[str]
+When = str | datetime  # a run's id, or a time: in ISO 8601, or a datetime with a zone
 
 
 class Incomplete(PagewalkError):
@@ -84,13 +86,13 @@ class Pagewalk:
         ended = running.run_in_turn(giving.target, walkable, RunOptions(force, None, full), _ignore, Event())
         return {report.source: report for report in _checked(list(ended), check)}
 
-    def dataset(self, name: str, *, as_of: str | None = None) -> "DuckDBPyRelation":
-        """The source's dataset: as it is published now, or as of a run's id or a time in ISO 8601."""
-        return query.dataset(self._open(), name, as_of)
+    def dataset(self, name: str, *, as_of: When | None = None) -> "DuckDBPyRelation":
+        """The source's dataset: as it is published now, or as of a run or a time."""
+        return query.dataset(self._open(), name, None if as_of is None else _as_text(as_of))
 
-    def sql(self, text: str, *, as_of: str | None = None) -> "DuckDBPyRelation":
+    def sql(self, text: str, *, as_of: When | None = None) -> "DuckDBPyRelation":
         """A query in DuckDB's SQL, in which each dataset has its source's name."""
-        return query.query(self._open(), text, as_of)
+        return query.query(self._open(), text, None if as_of is None else _as_text(as_of))
 
     def table(self, name: str) -> str:
         """The address of the dataset's current Iceberg metadata file."""
@@ -104,15 +106,15 @@ class Pagewalk:
         target = self._open()
         return [Report.model_validate(each) for each in target.runs(id_of(target, name), limit)]
 
-    def changes(self, name: str, *, since: str | None = None) -> Iterator[Json]:
+    def changes(self, name: str, *, since: When | None = None) -> Iterator[Json]:
         """What the last run changed, or every run after `since`, oldest first."""
         target = self._open()
-        return target.changes(id_of(target, name), since)
+        return target.changes(id_of(target, name), None if since is None else _as_text(since))
 
-    def restore(self, name: str, run: str, *, check: bool = False) -> Report:
+    def restore(self, name: str, run: When, *, check: bool = False) -> Report:
         """Publishes the dataset again as that run left it, with no call."""
         target, source_id = self._open_with_secrets(name)
-        return _checked([target.restore(source_id, run)], check)[0]
+        return _checked([target.restore(source_id, _as_text(run))], check)[0]
 
     def forget(self, name: str, *, check: bool = False) -> Report:
         """Erases every earlier version and change, without asking. It cannot be undone."""
@@ -144,6 +146,16 @@ def _read(given: Any) -> Settings | str:
     except (TypeError, ValueError, RecursionError) as error:
         raise Refused(f"The settings must hold only what JSON can: {error}.") from None
     return Settings(plain)
+
+
+def _as_text(when: When) -> str:
+    if isinstance(when, str):
+        return when
+    if not isinstance(when, datetime):
+        raise Refused(f"Expected a run's id or a time, as text or a datetime, found a {type(when).__name__}.")
+    if when.utcoffset() is None:  # Python would take it for local time, and Pagewalk's own times are in UTC
+        raise Refused(f"Expected a datetime with a time zone, found {when} with none. Give it one, such as tzinfo=UTC.")
+    return when.astimezone(UTC).isoformat()
 
 
 def _as_dict(value: Any) -> dict[Any, Any]:
