@@ -143,6 +143,14 @@ def test_restore_makes_no_call_and_is_a_change(either, twice):
     assert report["started"] <= update["time"] <= report["finished"]
 
 
+def test_a_run_that_makes_no_call_does_not_speak_of_fetching(cli, twice, write):
+    first = twice(cli).first
+    assert cli("restore", "s", first).stderr.startswith("Rows: 1 added, 1 updated, 1 unchanged, 0 removed.")
+    assert cli("forget", "s").stderr.startswith("Rows: 0 added, 0 updated, 3 unchanged, 0 removed.")
+    cli("import", write("f.json", [{"name": "files", "file": True}]))
+    assert cli("upload", "files", write("rows.json", numbered(2))).stdout.startswith("Read 2 records: 2 added,")
+
+
 def test_restore_delivers_with_a_secret_from_the_environment(cli, twice, serve, monkeypatch):
     monkeypatch.setenv("PAGEWALK_SECRET_KEY", "the-key-0123456789")
     turing = TuringStandIn("the-key-0123456789")

@@ -43,7 +43,7 @@ def forget(name: str, yes: bool, as_json: bool) -> None:
 
 
 def _finish(report: Json, as_json: bool) -> None:
-    say(reports.summary(report))
+    say(reports.summary(report, "Rows"))
     if as_json:
         show_json(report)
     sys.exit(reports.exit_code([report]))

@@ -31,14 +31,13 @@ def tally(reports: Sequence[Json]) -> str:
     return "; ".join(parts + [f"{status}: {some(found, 10)}" for status, found in names.items() if found]) + "."
 
 
-def summary(report: Json) -> str:
+def summary(report: Json, done: str | None = None) -> str:
+    """`done` says what a run did in place of fetching."""
+    done = done or f"Fetched {count(report['fetched'], 'record')} in {count(report['calls'], 'call')}"
     changes = ", ".join(f"{report[kind]:,} {kind}" for kind in ("added", "updated", "unchanged", "removed"))
     lines = [f"Warning: {warning}" for warning in report["warnings"]]
     if report["run"]:  # a source of a project may have been skipped
-        lines.append(
-            f"Fetched {count(report['fetched'], 'record')} in {count(report['calls'], 'call')}: {changes}. "
-            f"The dataset has {count(report['records'], 'record')}."
-        )
+        lines.append(f"{done}: {changes}. The dataset has {count(report['records'], 'record')}.")
     lines.extend(map(destination, report["destinations"]))
     return "\n".join([*lines, f"{report['source']}: {verdict(report)}. {report['message']}"])
 
@@ -77,7 +76,7 @@ def progress() -> Iterator[Watch]:
         def watch(report: Json) -> None:
             going = f"{report['source']}: {count(report['fetched'], 'record')}, {count(report['calls'], 'call')}"
             text = cell(f"{going}. {report['message']}" if report["message"] else going)
-            if (share := report.get("progress")) is None:
+            if (share := report["progress"]) is None:
                 bar.update(task, description=text, completed=report["fetched"], total=report["total"] or None)
             else:
                 bar.update(task, description=f"{int(share * 100)}% of the range of {text}", completed=share, total=1)

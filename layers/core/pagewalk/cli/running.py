@@ -16,6 +16,7 @@ from pagewalk.cli.output import say, show, show_json, show_table
 from pagewalk.cli.target import chosen_stack, json_option, open_source, open_target
 from pagewalk.cli.verbose import verbose_option
 from pagewalk.errors import Refused
+from pagewalk.service.shown import count
 from pagewalk.targets import Target, reading
 
 
@@ -123,7 +124,7 @@ def upload(name: str, file: Path, as_json: bool) -> None:
     if as_json:
         show_json(report)
     else:
-        show(reports.summary(report))
+        show(reports.summary(report, f"Read {count(report['fetched'], 'record')}"))
     sys.exit(reports.exit_code([report]))
 
 
