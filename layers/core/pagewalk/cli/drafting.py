@@ -151,7 +151,7 @@ def _show_preview(result: Json) -> None:
         _show_request(page)
         items = "no list" if page["items"] is None else count(page["items"], "item")
         show(f"  Status {page['status']}, {items}" + (f", {page['token']} token." if page["token"] else "."))
-    if failed := result.get("failedCall"):  # an older stack does not say
+    if failed := result["failedCall"]:
         _show_request(failed)
         show(f"  Status {failed['status']}." if failed["status"] else "  No reply.")
     if result["rows"]:

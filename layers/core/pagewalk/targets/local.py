@@ -158,12 +158,7 @@ class Local:
         return dict(records.record_page(self._backend, source_id, None, limit, as_of))
 
     def download(
-        self,
-        source_id: str,
-        format: str,
-        exact: bool = False,
-        on_mark: Callable[[], object] | None = None,
-        as_of: str | None = None,
+        self, source_id: str, format: str, exact: bool, on_mark: Callable[[], object], as_of: str | None
     ) -> Iterator[bytes] | None:
         """None if nothing is published. `on_mark` is called if a cell of a CSV gets a quote before it."""
         from pagewalk.dataset import export

@@ -102,21 +102,20 @@ class Stack:
         return page
 
     def download(
-        self,
-        source_id: str,
-        format: str,
-        exact: bool = False,
-        on_mark: Callable[[], object] | None = None,
-        as_of: str | None = None,
+        self, source_id: str, format: str, exact: bool, on_mark: Callable[[], object], as_of: str | None
     ) -> Iterator[bytes] | None:
-        if not self.page(source_id, 1, as_of)["version"]:
+        if not (link := self._link(source_id, format, exact, as_of)):
             return None
-        link = self._api.wait_for(
-            f"/{source_id}/download", format=format, exact=str(int(exact)), link="true", asOf=as_of
-        )
-        if on_mark and link.get("marked"):
+        if link["marked"]:
             on_mark()
         return remote.fetch(link["url"])
+
+    def _link(self, source_id: str, format: str, exact: bool, as_of: str | None) -> Json | None:
+        """To the dataset as a file, once that is made. None if nothing is published."""
+        if not self.page(source_id, 1, as_of)["version"]:
+            return None
+        path = f"/{source_id}/download"
+        return dict(self._api.wait_for(path, format=format, exact=str(int(exact)), link="true", asOf=as_of))
 
     def names(self) -> list[str]:
         return [source["name"] for source in self.sources()]
@@ -125,14 +124,13 @@ class Stack:
         from pagewalk.dataset import tables
         from pagewalk.rows.columns import Column
 
-        if not (page := self.page(source_id, 1, as_of))["version"]:
+        if not (link := self._link(source_id, "parquet", False, as_of)):
             return None
-        link = self._api.wait_for(f"/{source_id}/download", format="parquet", link="true", asOf=as_of)
         file = folder / f"{uuid4().hex}.parquet"
         with file.open("wb") as out:
             out.writelines(remote.fetch(link["url"]))
-        described = link.get("columns", page["columns"])  # an older stack's link has none
-        return tables.of_download(file, [Column(name=each["name"], stored="", type=each["type"]) for each in described])
+        columns = [Column(name=each["name"], stored="", type=each["type"]) for each in link["columns"]]
+        return tables.of_download(file, columns)
 
     def changes(self, source_id: str, since: str | None) -> Iterator[Json]:
         cursor = None
