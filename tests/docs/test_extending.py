@@ -165,3 +165,19 @@ def test_a_key_that_a_new_mode_requires_is_not_required_of_the_others(command, e
     printed = subprocess.run(program, env={**os.environ, "PYTHONPATH": str(extended)}, capture_output=True).stdout
     paging = json.loads(printed)["$defs"]["Paging"]
     assert "idsPath" in paging["properties"] and "required" not in paging
+
+
+def test_each_new_variant_brings_its_form(extended):
+    program = [sys.executable, "-c", "import json, pagewalk.sources.forms as f; print(json.dumps(f.forms()))"]
+    printed = subprocess.run(program, env={**os.environ, "PYTHONPATH": str(extended)}, capture_output=True).stdout
+    forms = json.loads(printed)
+
+    def usual(name):
+        return {each["key"]: each["kind"] for each in forms[name]["settings"] if not each["rare"]}
+
+    offered = {each["key"]: each["forms"][-1:] for each in forms["Manifest"]["settings"] + forms["Source"]["settings"]}
+    assert [offered[key] for key in ("paging", "auth", "destinations")] == [["LastIdPaging"], ["Ticket"], ["Webhook"]]
+    assert (forms["LastIdPaging"]["label"], forms["LastIdPaging"]["word"]) == ("Last id", "lastId")
+    assert list(usual("LastIdPaging")) == ["idsPath", "size", "totalPath", "hasMorePath"]
+    assert usual("Ticket") == {"office": "text", "pin": "secret"}
+    assert usual("Webhook")["signingToken"] == "secret"

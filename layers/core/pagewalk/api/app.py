@@ -19,6 +19,12 @@ def create(backend: Backend, behind_gateway: bool = False) -> Resolver:
 
         return document(app)
 
+    @app.get(f"{BASE}/forms", summary="Read every setting's key, kind and description, for an editor to draw")
+    def read_forms() -> dict[str, Any]:
+        from pagewalk.sources.forms import forms
+
+        return forms()
+
     app.exception_handler(Exception)(failures.answer)
     app.not_found(failures.answer)
     return app

@@ -29,6 +29,7 @@ _LOGIN_PAGE = re.compile(r"(?<![a-z])(log|sign)[-_]?(in|on)(\.(php|aspx?|jsp|htm
 
 
 class Cookie(Auth):
+    label = "Session cookie"
     type: Literal["cookie"] = "cookie"
     request: Request
     """The login. The cookies that it sets go to the API's origin."""

@@ -37,6 +37,7 @@ _SET_ELSEWHERE = {
 
 
 class Jwt(Auth):
+    label = "Signed JWT"
     type: Literal["jwt"] = "jwt"
     key: Secret
     """A {secret:NAME}: a private key in PEM, or the shared secret of an HS algorithm."""

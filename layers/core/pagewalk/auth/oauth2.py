@@ -16,7 +16,7 @@ from pagewalk.expressions.placeholders import Values, fill
 from pagewalk.http.redact import REFRESH_TOKEN, Redactor
 from pagewalk.http.requests import encode_form, fill_each, fill_url, with_headers
 from pagewalk.http.wire import HttpRequest
-from pagewalk.settings.base import AnyCase
+from pagewalk.settings.base import AnyCase, only_with
 from pagewalk.settings.named_values import Named, in_url, within
 from pagewalk.settings.request import Headers, Template
 from pagewalk.settings.secrets import Secret
@@ -26,6 +26,7 @@ _GRANTS = ("client_credentials", "password", "refresh_token")
 
 
 class OAuth2(Auth):
+    label = "OAuth 2.0"
     type: Literal["oauth2"] = "oauth2"
     token_url: Url
     """Where tokens are issued."""
@@ -35,13 +36,13 @@ class OAuth2(Auth):
     """A {secret:NAME}."""
     scope: Template | None = None
     """Scopes, separated by spaces."""
-    grant_type: Annotated[Template, pydantic.Field(min_length=1)] = "client_credentials"
+    grant_type: Annotated[Template, pydantic.Field(min_length=1, examples=[*_GRANTS])] = "client_credentials"
     """client_credentials, password, refresh_token, or any other word, which is sent as written."""
-    username: Template | None = None
+    username: Annotated[Template | None, only_with(grantType="password")] = None
     """For the password grant."""
-    password: Secret | None = None
+    password: Annotated[Secret | None, only_with(grantType="password")] = None
     """For the password grant: a {secret:NAME}."""
-    refresh_token: Secret | None = None
+    refresh_token: Annotated[Secret | None, only_with(grantType="refresh_token")] = None
     """For the refresh_token grant: a {secret:NAME}. A rotated token is stored."""
     credentials_in: Annotated[Literal["body", "header"], AnyCase] = "body"
     """Where the client's id and secret are sent."""

@@ -23,6 +23,7 @@ from pagewalk.settings.request import HeaderName, Request
 
 
 class TokenExchange(Auth):
+    label = "Token exchange"
     type: Literal["token"] = "token"
     request: Request
     """The call that gives a token."""

@@ -31,7 +31,9 @@ SETTLED = (None, "finalized", "error")
 
 class Dataset(Model):
     id: Word | None = None
+    """Of a dataset that exists."""
     title: Word | None = None
+    """With no id: of a file dataset to create."""
 
     @model_validator(mode="after")
     def _named(self) -> Self:
@@ -41,11 +43,16 @@ class Dataset(Model):
 
 
 class DataFair(Destination):
+    label = "Data Fair"
     type: Literal["dataFair"] = "dataFair"
     url: PlainUrl
+    """The address that api/v1/ follows."""
     key: Secret
+    """An API key, as a {secret:NAME}."""
     dataset: Dataset
+    """Where the rows go."""
     drop: bool = False
+    """Replace an editable dataset's lines. Removals reach it only this way."""
     harm_if_shared = "A file or a drop from one replaces the rows of the other."
 
     def open(self, context: Context) -> Sink:

@@ -16,6 +16,7 @@ NOT_A_TABLE_YET = "The dataset becomes an Iceberg table at its next run. Until t
 
 
 class Glue(Destination):
+    label = "Glue, for Athena"
     type: Literal["glue"] = "glue"
     inspects: ClassVar[bool] = True  # an upgrade or a `forget` gives it a new metadata file, but no change
 

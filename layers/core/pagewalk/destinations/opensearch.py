@@ -49,21 +49,25 @@ def _region(name: str) -> str:
 
 
 class SigV4(Model):
-    """Signs with the AWS credentials of the process.
+    """Signs with the AWS credentials of the process."""
 
-    `region` None is that of the URL, or else the process's. `service` counts only if the URL names none.
-    """
-
+    label = "AWS SigV4"
     type: Literal["sigv4"] = "sigv4"
     region: Annotated[str, AfterValidator(_region)] | None = None
+    """By default that of the URL, or else the process's."""
     service: Annotated[Literal["es", "aoss"], AnyCase] = "es"
+    """It counts only if the URL names none."""
 
 
 class OpenSearch(Destination):
+    label = "OpenSearch"
     type: Literal["opensearch"] = "opensearch"
     url: PlainUrl
+    """The cluster's address."""
     index: Annotated[str, pydantic.Field(max_length=200)]
+    """It is created if it is missing. It may be an alias of one index."""
     auth: Annotated[Basic | SigV4 | None, by_type(Basic, SigV4, none=True)] = None
+    """How calls to it are authenticated."""
 
     def open(self, context: Context) -> Sink:
         return OpenSearchSink(context, self)

@@ -25,7 +25,9 @@ OUTER_BLANKS = re.compile(r"\A[\x00- ]|[\x00- ]\Z")
 class Turing(Destination):
     type: Literal["turing"] = "turing"
     url: PlainUrl
+    """Turing's own address."""
     key: Secret
+    """An API key, as a {secret:NAME}."""
 
     def open(self, context: Context) -> Sink:
         return TuringSink(context, self)

@@ -55,11 +55,12 @@ def _descriptions(model: type[Model]) -> dict[str, str]:
 def _forms(generated: Schema, required: bool) -> Schema:
     default = generated.pop("default", None)
     generated.pop("title", None)
+    notes = {key: generated.pop(key) for key in ("examples", "onlyWith") if key in generated}
     forms = [_any_case(form) for form in generated.get("anyOf", [generated]) if form != {"type": "null"}]
     if any(form.get("type") in ("integer", "number", "boolean") for form in forms):
         forms.append({"type": "string", "pattern": r"\{env:"})
     forms += [] if required else [{"type": "null"}]
-    schema = forms[0] if len(forms) == 1 else {"anyOf": forms}
+    schema = (forms[0] if len(forms) == 1 else {"anyOf": forms}) | notes
     return schema if default in (None, []) else {**schema, "default": default}
 
 

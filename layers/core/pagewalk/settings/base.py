@@ -53,6 +53,7 @@ class Model(BaseModel):
     )
     # For other products' files: an unknown key is dropped, unless it looks like a slip for one that is absent.
     ignores_strangers: ClassVar[bool] = False
+    label: ClassVar[str] = ""  # what the console calls a variant, if its own word will not do
 
     @model_validator(mode="before")
     @classmethod
@@ -121,6 +122,11 @@ def by_type(*models: type[Model], none: bool = False) -> BeforeValidator:
         return None if word == "none" else read_inner(named[word], {**value, "type": word}, info)
 
     return BeforeValidator(pick, json_schema_input_type=reduce(or_, [*models, None] if none else models))
+
+
+def only_with(**words: str) -> Any:
+    """Annotates a key that the console asks for only when the keys beside it have these values."""
+    return pydantic.Field(json_schema_extra={"onlyWith": {**words}})
 
 
 class AnyCase:

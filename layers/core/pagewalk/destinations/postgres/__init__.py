@@ -23,6 +23,7 @@ UNENCRYPTED = " over a connection that need not have any TLS"
 
 
 class Postgres(Destination):
+    label = "PostgreSQL"
     type: Literal["postgres"] = "postgres"
     inspects: ClassVar[bool] = True
     url: Annotated[str, AfterValidator(check_url)]
