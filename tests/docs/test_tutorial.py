@@ -1,6 +1,7 @@
 """Types along with docs/tutorial.md.
 
 An `sh` block is a command, the `text` block after it is all that it prints, and a `json` block replaces jobs.json.
+RUN stands for the id of the first run, as a command has printed it.
 """
 
 import json
@@ -53,9 +54,9 @@ def matches(shown, printed):
 
 
 def test_each_command_prints_what_the_page_shows(sample_api):
-    server, port = None, "0"
+    server, port, run = None, "0", ""
     for language, block, shown in steps():
-        typed = block.replace(DEFAULT_PORT, port)
+        typed = block.replace(DEFAULT_PORT, port).replace("RUN", run)
         if language == "json":
             edited, draft = json.loads(typed), json.loads(Path("jobs.json").read_text())
             del edited["budget"], edited["paging"]["resume"]
@@ -71,6 +72,7 @@ def test_each_command_prints_what_the_page_shows(sample_api):
         else:
             code, printed = on_terminal(typed)
             assert code == (3 if ": partial" in shown else 0), f"$ {typed}{printed}"
+            run = "".join(re.findall(r"^00000001-\S+", printed, re.M)) or run
         printed = printed.replace(f"127.0.0.1:{port}", f"127.0.0.1:{DEFAULT_PORT}")
         assert matches(shown, printed), f"$ {block}{printed}\nThe page shows:\n{shown}"
     assert sorted(path.name for path in Path().iterdir()) == [".pagewalk", "jobs.json", "jobs.parquet"]

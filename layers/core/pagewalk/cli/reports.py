@@ -42,6 +42,15 @@ def summary(report: Json, done: str | None = None) -> str:
     return "\n".join([*lines, f"{report['source']}: {verdict(report)}. {report['message']}"])
 
 
+def entry(report: Json) -> str:
+    """A run in a list."""
+    changes = ", ".join(f"{report[kind]:,} {kind}" for kind in ("added", "updated", "removed"))
+    return (
+        f"{report['run']}  {verdict(report)}. {cell(report['message'])}\n"
+        f"  {count(report['calls'], 'call')}: {changes}; {count(report['records'], 'record')}."
+    )
+
+
 def verdict(report: Json) -> str:
     return str(report["status"]) if report["reason"] in (None, "end") else f"{report['status']} ({report['reason']})"
 

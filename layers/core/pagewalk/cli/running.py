@@ -168,11 +168,13 @@ def runs(name: str, limit: int, as_json: bool) -> None:
     counts = ["calls", "added", "updated", "removed", "records"]
     if as_json:
         show_json(found)
-    elif found:
+    elif not found:
+        say(f"{name} has not run yet.")
+    elif sys.stdout.isatty():  # a table would be too wide, and would break the ids that are there to be copied
+        show("\n".join(map(reports.entry, found)))
+    else:
         rows = ([each["run"], reports.verdict(each), *(each[key] for key in counts), each["message"]] for each in found)
         show_table(["run", "verdict", *counts, "why"], rows)
-    else:
-        say(f"{name} has not run yet.")
 
 
 @click.command()
