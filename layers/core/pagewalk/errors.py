@@ -1,11 +1,17 @@
 """Errors, grouped by what the caller should do. Every message is for the user and holds no secret."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 
 class PagewalkError(Exception):
     """A failure that the user can be told about in a sentence."""
+
+    setting: str | None = None  # the path of the manifest's key at fault, where that is known
+
+    def about(self, setting: str | None) -> Self:
+        self.setting = setting
+        return self
 
 
 class Problem(NamedTuple):
@@ -68,4 +74,4 @@ class Misread(CallFailed):
 
     def __init__(self, message: str, status: int, keys: dict[str, str]) -> None:
         super().__init__(message, status)
-        self.keys = keys
+        self.keys, self.setting = keys, next(iter(keys), "encoding")

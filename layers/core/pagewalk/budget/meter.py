@@ -60,6 +60,10 @@ class Meter:
             return spent.until
         return None
 
+    def standing(self) -> tuple[Counts, Budget]:
+        """The counts, and the limits in force."""
+        return self._read()[0], self._budget
+
     def usage(self) -> dict[str, Any]:
         """Calls used and left in each window. A source with no key and no such limit is not counted, and has none."""
         found = windows(self._read()[0], self._budget, self._backend.clock.now()) if is_counted(self._budget) else []

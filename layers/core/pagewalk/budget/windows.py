@@ -34,17 +34,18 @@ class Window(NamedTuple):
 
 
 class Spent(Exception):
-    """A budget allows no further call: until a time, or else in this run."""
+    """A budget allows no further call: until a time, or else in this run. The provider's meter has no `setting`."""
 
-    def __init__(self, message: str, until: float | None = None) -> None:
+    def __init__(self, message: str, until: float | None = None, setting: str | None = None) -> None:
         super().__init__(message)
-        self.until = until
+        self.until, self.setting = until, setting
 
 
 def check_run(calls: int, budget: Budget) -> None:
     """Raises Spent if a run that has made this many calls may make no more."""
     if 0 < budget.max_calls_per_run <= calls:
-        raise Spent(f"The run's calls are spent: budget.maxCallsPerRun is {budget.max_calls_per_run}.")
+        message = f"The run's calls are spent: budget.maxCallsPerRun is {budget.max_calls_per_run}."
+        raise Spent(message, setting="budget.maxCallsPerRun")
 
 
 def is_counted(budget: Budget) -> bool:
@@ -82,7 +83,7 @@ def earliest_call(counts: Counts, budget: Budget, now: float) -> float:
         last = max(spent, key=lambda window: window.renews)
         shared = f" They are shared by the sources with the budget.key {budget.key!r}." if budget.key else ""
         message = f"The {last.name}'s {last.limit} calls are spent; they renew at {iso(last.renews)}.{shared}"
-        raise Spent(message, last.renews)
+        raise Spent(message, last.renews, f"budget.callsPer{last.name.title()}")
     if counts.closed_until - now > LONGEST_WAIT:
         raise Spent(f"The API says that no calls are left until {iso(counts.closed_until)}.", counts.closed_until)
     closing = [window.renews for window in current if window.limit and window.renews - now < MIDNIGHT_MARGIN]

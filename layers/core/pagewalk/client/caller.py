@@ -104,7 +104,10 @@ class Caller:
             if not (tokens := self._tokens):
                 return self._call(values, None, link, admit, tries, known)
             while True:
-                token, new = tokens.get(values)
+                try:
+                    token, new = tokens.get(values)
+                except CallFailed as failure:
+                    raise failure.about("auth") from None
                 tries.renewed &= token.new  # one that another source has stored may be old too
                 try:
                     reply = self._call(values, token, link, admit, tries, known)
@@ -261,7 +264,8 @@ class Caller:
         if status in self._manifest.paging.end_status and closed is None:
             raise CallFailed(f"The API answered {status}, which paging.endStatus lists as the end.", status)
         if status in REDIRECTS and not self._request.follow_redirects:
-            raise CallFailed(f"The API answered {status}, a redirect, and request.followRedirects is false.", status)
+            message = f"The API answered {status}, a redirect, and request.followRedirects is false."
+            raise CallFailed(message, status).about("request.followRedirects")
         good = 200 <= status < 300
         data, text = None, b""
         try:
@@ -280,7 +284,8 @@ class Caller:
             raise refusal(who, bodies.quotable(self._manifest, response, self.redactor), self.redactor, now)
         if (path := self._manifest.errors_at) and (reported := compile_path(path)(data)):
             said = reported if isinstance(reported, str) else json.dumps(reported, ensure_ascii=False, default=str)
-            raise CallFailed(f"The API reported an error at {path}: {self.redactor.excerpt(said)}", status)
+            message = f"The API reported an error at {path}: {self.redactor.excerpt(said)}"
+            raise CallFailed(message, status).about("request")
         if not self._manifest.paging.trust_end and (last := non_answers.error_at_the_end(self._manifest, data)):
             raise CallFailed(f"The API's list ends with an error: {self.redactor.excerpt(last)}", status)
         return data, text

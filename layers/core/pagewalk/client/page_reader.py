@@ -178,19 +178,28 @@ class PageReader:
         elif cap and cap.reason == "result_cap" and error.status in steps.PAST_THE_END:
             walk.ending = Ending(reason="result_cap", message=self._caller.redactor.text(f"{cap.message} {error}"))
         else:
-            walk.ending = Ending(reason="call_failed", message=f"{error}{self._advice(error)}", passing=error.passing)
+            setting, hint = self._cause(error)
+            walk.ending = Ending(reason="call_failed", message=f"{error}{hint}", passing=error.passing, setting=setting)
 
-    def _advice(self, error: CallFailed) -> str:
-        query, pages = self.walk.query, self.walk.counted.pages
-        if error.status not in steps.PAST_THE_END:
-            return ""
+    def _cause(self, error: CallFailed) -> tuple[str | None, str]:
+        """The setting most likely at fault, and what to add to the message."""
+        query, pages, status = self.walk.query, self.walk.counted.pages, error.status
+        if error.setting:
+            return error.setting, ""
+        if error.passing:  # an API that has answered is at the right address
+            return None if pages or status else "request.url", ""
+        if status in (401, 403):
+            return self.manifest.credential_key, ""
+        if status not in steps.PAST_THE_END:
+            return "paging" if pages else "request.method" if status == 405 else "request.url", ""
         if query.token is not None and not pages:
-            return " If the sync token has expired, run with --full."
+            return "changes.tokenPath", " If the sync token has expired, start a full run (--full)."
         if query.window and pages and not self.manifest.paging.result_cap:
-            return SET_A_CAP
-        if query.window and not pages and error.status == 404:
-            return " If that is its answer to a window with no records, set paging.endStatus to 404."
-        return ""
+            return "paging.resultCap", SET_A_CAP
+        if query.window and not pages and status == 404:
+            hint = " If that is its answer to a window with no records, set paging.endStatus to 404."
+            return "paging.endStatus", hint
+        return "paging.endStatus" if pages else "request.url" if status == 404 else "request", ""
 
     def _is_full_of_twins(self, items: list[Any]) -> bool:
         """With no id, identical records may well fill one page after another in the middle of a list."""
@@ -204,19 +213,19 @@ class PageReader:
         except NoRecords as error:
             found, missing = Found(None), str(error)
         except CallFailed as error:
-            raise CallFailed(redactor.text(str(error))) from None
+            raise CallFailed(redactor.text(str(error))).about(error.setting) from None
         signs = reply.signs(manifest.records_in(reply.data), len(found.items or ()))
         self._declare(signs, page)
         if self._heeds_errors and (reported := non_answers.reported_error(manifest, reply.data, found, signs, walk)):
             raise CallFailed(
                 f"The API reported an error at {redactor.text(reported[0])}: {redactor.excerpt(reported[1])}"
-            )
+            ).about("request")
         more = page.has_more if page.has_more is not None else page.total is None or page.total > walk.counted.fetched
         is_quiet = page.token is not None and not walk.query.full  # some feeds leave out an empty list
         if missing and more and not is_quiet:
-            raise CallFailed(redactor.text(missing))
+            raise NoRecords(redactor.text(missing))
         if non_answers.replaces_the_list(manifest, found, walk):
-            raise CallFailed(f"{non_answers.NO_LIST} It says: {redactor.excerpt(canonical(reply.data))}")
+            raise NoRecords(f"{non_answers.NO_LIST} It says: {redactor.excerpt(canonical(reply.data))}")
         return found, signs
 
     @property
@@ -253,7 +262,7 @@ class PageReader:
         if manifest.incremental:
             self.warning = message
         else:
-            walk.ending = Ending(reason=objection.reason, message=message)
+            walk.ending = objection.saying(message)
 
     def _follow_changes(self, page: Page) -> None:
         walk, changes = self.walk, self.manifest.changes

@@ -51,6 +51,8 @@ class Busy(CallFailed):
     def __init__(self, message: str, status: int | None, wait: float | None) -> None:
         super().__init__(message, status, passing=True)
         self.wait = wait
+        is_throttle = status is None or (status < 500 and status not in (202, 408))
+        self.setting = "budget.callsPerMinute" if is_throttle else None
 
 
 def retrying(attempt: Callable[[], T], clock: Clock, tries: Tries) -> T:
@@ -86,7 +88,7 @@ def _pause(failure: CallFailed, tries: Tries) -> float:
         tries.waited += 1
         return told or BACKOFF[0]  # ten calls in a burst would only spend the budget
     status = None if ambiguous else failure.status  # so that it cannot pass for the end of the list
-    raise CallFailed(f"{str(failure).rstrip('.')} ({ending}).", status, passing=True) from None
+    raise CallFailed(f"{str(failure).rstrip('.')} ({ending}).", status, passing=True).about(failure.setting) from None
 
 
 def refusal(who: str, response: HttpResponse, redactor: Redactor, now: float) -> CallFailed:

@@ -53,7 +53,8 @@ class Http:
     def _manager(self, request: HttpRequest) -> PoolManager:
         """One for each way to connect, so that no request goes over a connection that has another's certificate."""
         if request.proxy and not self._allow_proxy:
-            raise CallFailed("This stack allows no proxy: remove request.proxy, or deploy with proxies allowed.")
+            message = "This stack allows no proxy: remove request.proxy, or deploy with proxies allowed."
+            raise CallFailed(message).about("request.proxy")
         # For a plain http URL, the only TLS would be with the proxy.
         client_cert = request.client_cert if request.url.lower().startswith("https:") else None
         way = request.proxy, request.verify_tls, client_cert, request.ca_cert
@@ -118,7 +119,8 @@ def _read(response: BaseHTTPResponse, peer: str) -> bytes:
             return b"".join(chunks)
         chunks.append(chunk)
         size += len(chunk)
-    raise CallFailed(f"The reply from {peer} is over the limit of {MAX_REPLY >> 20} MB. Ask for smaller pages.")
+    message = f"The reply from {peer} is over the limit of {MAX_REPLY >> 20} MB. Ask for smaller pages."
+    raise CallFailed(message).about("paging.size")
 
 
 def _explain(error: BaseException, request: HttpRequest, peer: str) -> CallFailed:
@@ -136,12 +138,14 @@ def _explain(error: BaseException, request: HttpRequest, peer: str) -> CallFaile
             return CallFailed(
                 f"The TLS certificate of {peer} is not trusted: {error.verify_message.rstrip('.')}. "
                 "Give its authority in request.caCert or SSL_CERT_FILE, or set request.verifyTls to false."
-            )
+            ).about("request.caCert")
         case ssl.SSLError(reason=str(reason)) if re.search("ALERT_.*(CERTIFICATE|UNKNOWN_CA)", reason):
             fault = "refused the client certificate" if request.client_cert else "asks for a client certificate"
-            return CallFailed(f"{peer} {fault} ({reason}). Give one that it accepts in request.clientCert.")
+            message = f"{peer} {fault} ({reason}). Give one that it accepts in request.clientCert."
+            return CallFailed(message).about("request.clientCert")
         case TimeoutError() | exceptions.TimeoutError():
-            cause = f"timed out: no whole reply came in {round(request.timeout, 1):g} s"
+            message = f"The call to {peer} timed out: no whole reply came in {round(request.timeout, 1):g} s."
+            return CallFailed(message, passing=True).about("request.timeout")
         case socket.gaierror():
             cause = "failed: the host name could not be resolved"
         case ConnectionRefusedError():

@@ -8,7 +8,7 @@ from typing import Any
 from pagewalk.errors import CallFailed, Problem
 from pagewalk.expressions.paths import steps_of
 from pagewalk.expressions.placeholders import MOVING, PAGE_ENDS, WINDOW, placeholders_in, unknown
-from pagewalk.manifest.model import Expand, Field, Manifest
+from pagewalk.manifest.model import Manifest
 from pagewalk.manifest.windows import is_relative
 from pagewalk.paging.modes import MODES
 from pagewalk.problems import MAX_PROBLEMS, quoted
@@ -124,21 +124,16 @@ def _sends_position(manifest: Manifest) -> Iterator[Problem]:
             yield Problem("paging.next.url", "expected the origin of request.url, where credentials go, found another")
 
 
-def _fields(level: Manifest | Expand | None, prefix: str = "") -> Iterator[tuple[str, Field]]:
-    while level:
-        yield from ((f"{prefix}fields[{at}]", field) for at, field in enumerate(level.fields or ()))
-        level, prefix = level.expand, prefix + "expand."
-
-
 def _distinct_fields(manifest: Manifest) -> Iterator[Problem]:
     taken = {"_file": "the file's name"} if manifest.file else {}
-    for path, field in _fields(manifest):
+    for path, field in manifest.fields_by_key.items():
         if (first := taken.setdefault(field.name, path)) != path:
             yield Problem(f"{path}.name", f"expected a name of its own, found {quoted(field.name)}, as in {first}")
 
 
 def _item_fields(manifest: Manifest) -> Iterator[Problem]:
-    paths = [(f"{key}.path", field.path) for key, field in _fields(manifest)] + [("id", path) for path in manifest.id]
+    paths = [(f"{key}.path", field.path) for key, field in manifest.fields_by_key.items()]
+    paths += [("id", path) for path in manifest.id]
     for key, path in paths:
         if not manifest.for_each and re.match(r"@item($|[.\[])", path):
             yield Problem(key, '@item needs forEach, which was not found; a key of that name is ["@item"]')

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, SerializeAsAny, ValidationError, Validatio
 
 from pagewalk.auth import AUTH_TYPES
 from pagewalk.auth.base import Auth
-from pagewalk.expressions.placeholders import WINDOW, Placeholder, placeholders_in
+from pagewalk.expressions.placeholders import WINDOW, Placeholder, placeholders_in, secret_names
 from pagewalk.formats import Encoding, FormatName
 from pagewalk.manifest.changes import Changes, Deleted
 from pagewalk.manifest.id_replace import IdReplace
@@ -294,6 +294,26 @@ class Manifest(Model):
             found.append(level)
             level = level.expand
         return found
+
+    @property
+    def fields_by_key(self) -> dict[str, Field]:
+        """The declared fields of every level, by their key's path."""
+        levels = [self.fields, *(level.fields for level in self.expands)]
+        return {
+            f"{'expand.' * depth}fields[{at}]": field
+            for depth, fields in enumerate(levels)
+            for at, field in enumerate(fields or ())
+        }
+
+    def field_key(self, name: str) -> str | None:
+        """The path of the field of this name, unless the column is inferred."""
+        return next((key for key, field in self.fields_by_key.items() if field.name == name), None)
+
+    @property
+    def credential_key(self) -> str:
+        """Where the credential is, or belongs: in `auth`, unless the request has a secret in its place."""
+        with_secrets = (key for key, value in self.templates() if secret_names(value) and not self.auth)
+        return next(with_secrets, "auth")
 
     def records_in(self, reply: Any) -> str:
         """The path of the list in this reply."""

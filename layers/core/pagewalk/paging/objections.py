@@ -95,7 +95,8 @@ def objection(signs: Signs, walk: Walk, paging: Paging) -> Objection | None:
     if not found:
         return None
     sign, said = found
-    return Objection(sign, Ending(reason="more_available", message=f"{said}. {_advice(signs, paging)}"))
+    message, setting = f"{said}. {_advice(signs, paging)}", "paging" if paging.is_paged else "paging.mode"
+    return Objection(sign, Ending(reason="more_available", message=message, setting=setting))
 
 
 def more(signs: Signs, fetched: int, pages: int) -> tuple[Sign, str] | None:

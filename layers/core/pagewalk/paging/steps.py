@@ -199,10 +199,11 @@ def _checked(walk: Walk, paging: Paging) -> Ending:
             cause = "Some ids came more than once: check id."
         else:
             cause = "Some ids came more than once: check id, or ask the API for a stable sort order."
+        setting = "paging.totalPath" if found == walk.counted.fetched else "id"
         message = f"The API counts {promised} records but the walk found {found}. {cause}"
-        return Ending(reason="count_mismatch", message=message)
+        return Ending(reason="count_mismatch", message=message, setting=setting)
     if walk.counted.cut_short:
-        return Ending(reason="result_cap", message="The API cut short a list that expand unnests.")
+        return Ending(reason="result_cap", message="The API cut short a list that expand unnests.", setting="expand")
     return END
 
 

@@ -46,6 +46,10 @@ class Ending(BaseModel, frozen=True):
     reason: Reason
     message: str
     passing: bool = False  # the same walk may go further if tried again soon
+    setting: str | None = None  # the path of the manifest's key at fault, where the reason alone does not tell it
+
+    def saying(self, message: str) -> "Ending":
+        return self.model_copy(update={"message": message})
 
 
 class Evidence(BaseModel, frozen=True):

@@ -129,7 +129,7 @@ class WindowedWalk:
         self._dates.to_do = sorted([*self._dates.to_do, *(_window(part) for part in parts if part is not kept)])
         failed = [_window(part) for part in parts if part.ending is ending and ending.reason == "call_failed"]
         if failed:
-            ending = ending.model_copy(update={"message": f"{self._name(failed[0])}: {ending.message}"})
+            ending = ending.saying(f"{self._name(failed[0])}: {ending.message}")
         walk.unfinished_window, walk.ending = kept, ending
         return kept
 
@@ -144,7 +144,7 @@ class WindowedWalk:
         dates.covered_to = self._calendar.instant(dates.end)
         if first := walk.evidence.incomplete:
             others = f" {dates.incomplete} windows are incomplete in all." if dates.incomplete > 1 else ""
-            walk.ending = Ending(reason=first.reason, message=first.message + others)
+            walk.ending = first.saying(first.message + others)
         elif dates.start >= dates.end:
             message = (
                 f"No window was asked for: the range would start at {self._calendar.shown(dates.start)}, past its end."
@@ -208,7 +208,8 @@ class WindowedWalk:
                 said += " Every later walk starts here, unless you accept the gap with paging.trustEnd."
         elif ending.reason in ("result_cap", "more_available", "count_mismatch") and not self._paging.result_cap:
             said += SET_A_CAP
-        first = walk.evidence.incomplete or Ending(reason=ending.reason, message=f"{self._name(window)}: {said}")
+        said = f"{self._name(window)}: {said}"
+        first = walk.evidence.incomplete or Ending(reason=ending.reason, message=said, setting=ending.setting)
         walk.evidence = walk.evidence.model_copy(update={"incomplete": first})
 
     def _name(self, window: Window) -> str:

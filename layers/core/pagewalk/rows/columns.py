@@ -172,12 +172,12 @@ class Columns:
                 raise TooLarge(
                     f"The records have more than {MAX_COLUMNS:,} columns (the next is {name[:80]!r}). "
                     "List the ones you want in fields. If their keys are ids or dates, end records with .* instead."
-                )
+                ).about("fields")
             if not self._fits({name}):
                 raise TooLarge(
                     f"The columns' names take more than {MAX_NAME_BYTES:,} bytes (the next is {name[:80]!r}). "
                     "List the ones you want in fields, under shorter names."
-                )
+                ).about("fields")
             stored = base = re.sub(r"[\x00-\x1f]", "_", name)
             number = 1
             while stored.lower() in self._taken:

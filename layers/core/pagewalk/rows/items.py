@@ -14,6 +14,8 @@ from pagewalk.rows.values import text_of
 class NoRecords(CallFailed):
     """The reply has nothing at the records path."""
 
+    setting = "records"
+
 
 class Records(NamedTuple):
     values: list[Any]
@@ -95,9 +97,10 @@ def _column_names(path: str, data: Any, first: Any, earlier: Sequence[str]) -> t
     if type(given) is not list or not given or any(type(name) in (dict, list) for name in given):
         if earlier or type(first) is not list:
             return earlier, False
-        raise CallFailed(f"The reply has no list of names at columnsPath ({path}). {_holds(data)}")
+        raise CallFailed(f"The reply has no list of names at columnsPath ({path}). {_holds(data)}").about("columnsPath")
     if len(given) > MAX_COLUMNS:
-        raise CallFailed(f"The reply names more than {MAX_COLUMNS:,} columns at columnsPath ({path}).")
+        message = f"The reply names more than {MAX_COLUMNS:,} columns at columnsPath ({path})."
+        raise CallFailed(message).about("columnsPath")
     names: dict[str, None] = {}
     for name in ("" if name is None else text_of(name) for name in given):
         while not name or name in names:

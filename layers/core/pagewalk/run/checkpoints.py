@@ -15,6 +15,8 @@ class Checkpoints:
         self._run, self._walks, self._clock = run, walks, run.backend.clock
         self._began = self._saved = self._clock.now()
         self._saved_report: Report | None = None
+        self._stepped = self._began  # when it last took a page
+        self._usual_wait: float = CHECKPOINT_SECONDS[0] / 2
 
     def save_if_due(self, waiting_for: str = "") -> None:
         """After each page, and during each wait. It also shows the report to whoever watches."""
@@ -24,9 +26,19 @@ class Checkpoints:
         report.message = waiting_for
         self._run.worker.watch(report)
         interval = min(max((now - self._began) * CHECKPOINT_SHARE, shortest), longest)
-        if now - self._saved >= interval and report != self._saved_report and not wait_ended:
+        is_due = self._is_held_up(now, bool(waiting_for)) or now - self._saved >= interval
+        if is_due and report != self._saved_report and not wait_ended:
             self.save()
             self._saved, self._saved_report = self._clock.now(), report.model_copy()
+
+    def _is_held_up(self, now: float, is_waiting: bool) -> bool:
+        """A wait of twice the longest so far is shown at once. An API that is always slow thus costs no more writes."""
+        if not is_waiting:
+            self._usual_wait, self._stepped = max(self._usual_wait, now - self._stepped), now
+        elif now - self._stepped >= 2 * self._usual_wait:
+            self._usual_wait = now - self._stepped
+            return True
+        return False
 
     def save(self, charged: int | None = None) -> None:
         self._walks.flush()

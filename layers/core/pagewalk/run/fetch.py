@@ -32,7 +32,10 @@ class Fetcher:
         tokens = SecretTokenStore(run.lock, grant) if grant else None
         # The run began before a save, or under a command that had the secrets. What it has fetched is still published.
         if lacking := ", ".join(sorted(set(run.source.missing_secrets) - secrets.keys())):
-            run.checkpoint.stop = Ending(reason="error", message=f"It waits for the secrets: {lacking}.")
+            setting = run.manifest.credential_key
+            run.checkpoint.stop = Ending(
+                reason="error", message=f"It waits for the secrets: {lacking}.", setting=setting
+            )
         caller = Caller(run.manifest, secrets, waiter, waiter, tokens, self._budget.meter.close, run.worker.logins)
         self._mask = caller.redactor.text
         self._in_flight = InFlight(self._paging.concurrency, self._budget.admit, waiter)
@@ -59,7 +62,7 @@ class Fetcher:
             except Cancelled:
                 checkpoint.stop = CANCELLED
             except Spent as spent:
-                checkpoint.stop = Ending(reason="budget", message=str(spent))
+                checkpoint.stop = Ending(reason="budget", message=str(spent), setting=spent.setting)
             self.checkpoints.save_if_due()
 
     def park_or_end(self) -> None:

@@ -24,7 +24,8 @@ def check(run: ActiveRun, merge: Merge, changes: Changes) -> None:
             found = f"a value at {field.path!r}" + (f" that fits {field.type}" if misfits else "")
             why = f"their {name!r}: nothing fetched has {found}. {have}"
             if rows > MASS_REMOVAL and (misfits or not manifest.keep_others):
-                raise FieldLost(f"{rows} rows would lose {why} {WAY_OUT}")
+                setting = f"{manifest.field_key(name)}.{'type' if misfits else 'path'}"
+                raise FieldLost(f"{rows} rows would lose {why} {WAY_OUT}").about(setting)
             if rows > 1:  # a lone value that is gone shows no pattern
                 run.report.warn([f"{rows} rows lost {why}"])
         if level.expand and depth not in coverage.lists:
@@ -32,5 +33,5 @@ def check(run: ActiveRun, merge: Merge, changes: Changes) -> None:
             rows = changes.unlisted(run.state.number) if manifest.id else replaced
             if rows > MASS_REMOVAL:
                 said = f"{rows} expanded rows would be removed: nothing fetched has the list {level.expand.path!r}."
-                raise FieldLost(f"{said} {have} {WAY_OUT}")
+                raise FieldLost(f"{said} {have} {WAY_OUT}").about("expand." * (depth + 1) + "path")
         level, depth = level.expand, depth + 1

@@ -17,10 +17,10 @@ from pagewalk.paging.walk import Ending
 from pagewalk.partitions import for_each, orders
 from pagewalk.partitions import state as partition_states
 from pagewalk.partitions.state import PartitionState
-from pagewalk.run import known_pages, lost_fields, upgrade
+from pagewalk.run import advice, known_pages, lost_fields, upgrade
 from pagewalk.run.active import ActiveRun
 from pagewalk.run.verdict import Status, Verdict
-from pagewalk.schedule import next_run
+from pagewalk.schedule import backfill, next_run
 from pagewalk.sources import registry
 from pagewalk.sources.lock import SourceLock
 from pagewalk.sources.report import Report
@@ -85,7 +85,8 @@ def conclude(run: ActiveRun, verdict: Verdict, emptied: set[str], version: Versi
         run.report.progress = share = _progress(run, verdict, partitions)
         if status == "partial" and any(each.suspended for each in partitions):
             said = f" {int(share * 100)}% of the range is done, and the next run goes on from there."
-            ending = ending.model_copy(update={"message": ending.message + said})
+            ending = ending.saying(ending.message + said)
+        head.pace = backfill.pace_with(run.lock.state, run.report, checkpoint.digest, run.backend.clock.now())
     return commit(run.lock, run.report, status, ending, head, version)
 
 
@@ -144,6 +145,7 @@ def commit(
                 delivery.since = delivery.since or now
         stored = registry.get(backend.table, source_id)
         state.ask_for_inspections(stored.source)
+        report.advice = advice.for_run(report, ending, stored.source.manifest, head.held_for)
         report.destinations = state.destinations()
         if not run.task:
             next_run.after_run(backend, state, stored, run.started, retry=run.scheduled and ending.passing)

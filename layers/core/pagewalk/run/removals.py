@@ -13,10 +13,12 @@ from pagewalk.paging.walk import Ending, Walk
 from pagewalk.rows import ids
 from pagewalk.run.active import ActiveRun
 from pagewalk.run.verdict import Verdict
+from pagewalk.sources.state import HeldFor
 
 MASS_REMOVAL = 100
 # A run that stops at one of these has done all that it was allowed to do, so an incremental source expires rows.
 EXPIRES = ("end", "count_mismatch", "max_pages", "max_records", "budget", "result_cap")
+MASS = "it would remove"
 EMPTY = "the API gave no records at all (set sweep.allowEmpty if that can be true)"
 APPENDED = "what expand.append has gathered could not be fetched again"
 HELD_ONLY = "this run removes only the rows that were held before it"
@@ -46,7 +48,7 @@ class Removals:
         missing = comparison.missing(self._cutoffs)
         by_item = missing.by_item
         count = sum(missed.rows + missed.unlisted for missed in by_item.values())
-        mass = f"it would remove {count} of {run.head.records} rows"
+        mass = f"{MASS} {count} of {run.head.records} rows"
         self._mass = mass if _is_mass_removal(count, run.head.records, run.manifest) else None
         holds = {item: hold for item, missed in by_item.items() if (hold := self._hold(item, missed))}
         wary = {item for item, missed in by_item.items() if item in holds and self._is_wary(missed)}
@@ -111,14 +113,24 @@ class Removals:
                 verdict.endings[item] = Ending(reason="sweep_held", message=self._kept(count, why, item in unlisted))
             else:
                 waiting[item] = why
+        if self._held:
+            self._run.head.held_for = self._held_for(holds, unlisted)
         if waiting:
             count = sum(self._held[item] for item in waiting)
             verdict.note = self._kept(count, next(iter(waiting.values())), not unlisted.isdisjoint(waiting))
 
+    def _held_for(self, holds: dict[str, Hold], unlisted: set[str]) -> HeldFor:
+        if self._empty:
+            return "empty"
+        if not unlisted.isdisjoint(self._held):
+            return "unlisted"
+        return "mass" if any(hold.why.startswith(MASS) for hold in holds.values()) else "missed_once"
+
     def _kept(self, count: int, why: str, unlisted: bool) -> str:
         rows = "1 row that seems gone was" if count == 1 else f"{count} rows that seem gone were"
-        if why == EMPTY:
-            way_out = f"To remove just what is held, run with --force-held {self._run.report.run}."
+        if self._empty:
+            way_out = "No run that finds no records removes a row, unless you confirm the removal"
+            way_out += f" (--force-held {self._run.report.run})."
         else:
             walk = "full walk" if self._manifest.changes and not unlisted else "walk"
             way_out = f"{'It goes' if count == 1 else 'They go'} if the next {walk} agrees, or with --force."
@@ -152,7 +164,7 @@ def doubt(walk: Walk, missed: Missed, manifest: Manifest, idless_before: int) ->
     """Why this walk's word alone is not enough to remove what it missed."""
     count = missed.rows + missed.unlisted
     if _is_mass_removal(count, missed.of_rows, manifest):
-        return f"it would remove {count} of {missed.of_rows} rows"
+        return f"{MASS} {count} of {missed.of_rows} rows"
     if manifest.incremental or not missed.rows:
         return None
     if not walk.total_confirms:

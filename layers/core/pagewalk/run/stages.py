@@ -45,7 +45,7 @@ def plan(run: ActiveRun) -> None:
         round=run.head.round or run.state.number,
         columns=run.base.columns if run.base else [],
     )
-    report.fetched, report.skipped, report.duplicates, report.dropped = 0, 0, 0, {}
+    report.fetched, report.skipped, report.idless, report.duplicates, report.dropped = 0, 0, 0, 0, {}
     report.warnings = checks.warnings(run.manifest)
 
 

@@ -55,7 +55,7 @@ def _restore(run: ActiveRun, base: Version, target: Version) -> Version | None:
         partition.changes = ChangeOffset(outdated=True)  # the changes that it has passed may be undone
         partition.kinds = {} if item in changed else partition.kinds
     run.head.partitions = publish.write_partitions(run, partitions.values())
-    run.head.full_run, run.head.round = run.state.number, 0
+    run.head.full_run, run.head.round, run.head.pace = run.state.number, 0, None
     return version
 
 

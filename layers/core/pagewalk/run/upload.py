@@ -12,6 +12,7 @@ from pagewalk.dataset.comparison import Cutoff
 from pagewalk.errors import CallFailed, Conflict, Refused, TooLarge
 from pagewalk.expressions.json5 import parse
 from pagewalk.formats.unpacking import inflate, without_guard
+from pagewalk.manifest.model import Manifest
 from pagewalk.paging.walk import Ending
 from pagewalk.partitions.state import PartitionState, load
 from pagewalk.rows import files
@@ -21,7 +22,7 @@ from pagewalk.rows.results import Tally
 from pagewalk.run import checkpoints, publish, stages
 from pagewalk.run.active import ActiveRun, Worker
 from pagewalk.run.verdict import NO_USABLE_RECORDS
-from pagewalk.run.worker import working_on
+from pagewalk.run.worker import ending_of, working_on
 from pagewalk.schedule.tick import nudge
 from pagewalk.sources import registry
 from pagewalk.sources.report import Report
@@ -31,16 +32,54 @@ MAX_FILE = 100 * 1024 * 1024
 MAX_NAME = 255
 
 
+class _Unusable(Refused):
+    """No record of the file would give a row."""
+
+
 def upload(
     backend: Backend, source_id: str, name: str, data: bytes, deadline: float | None = None, content_type: str = ""
 ) -> Report:
-    """Raises Refused or DiskFull with the dataset as it was, or Conflict while another upload is being published."""
+    """Raises Refused or DiskFull with the dataset as it was, or Conflict while another upload is under way.
+
+    A file that is refused for what it holds leaves a failed report.
+    """
     stored = registry.get(backend.table, source_id)
     manifest = stored.source.manifest
     if not manifest.file:
         raise Refused(f'{stored.source.name} reads an API. Only a manifest with "file": true takes uploads.')
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise Refused(f"A file's name must be 1 to {MAX_NAME} printable characters.")
+
+    def begin(state: State) -> None:
+        state.check_no_task()
+        state.begin_run(backend.clock.now()).report.file = name  # in place of any run that was interrupted
+
+    refusal = None
+    try:
+        with working_on(backend, source_id, deadline) as lock:
+            lock.change(begin)
+            run = ActiveRun(lock, stored, Worker())
+            try:
+                found = _read(manifest, name, data, content_type)
+                with disk.writing("PAGEWALK_HOME"):
+                    _publish(run, name, found)
+            except DiskFull:  # the file is not at fault
+                lock.change(lambda state: setattr(state, "run", None))
+                raise
+            except (Refused, TooLarge) as error:
+                refusal = str(error) if str(error).startswith(f"{name} ") else f"{name}: {error}"
+                ending = NO_USABLE_RECORDS if isinstance(error, _Unusable) else ending_of(error)
+                publish.fail(lock, run.report, ending.saying(refusal))
+    except LeaseLost:
+        raise Conflict("The source was deleted during the upload.") from None
+    nudge(backend, lock.state)
+    if refusal:
+        raise Refused(refusal)
+    assert lock.state.last  # the report, with any warning that a chore added
+    return lock.state.last
+
+
+def _read(manifest: Manifest, name: str, data: bytes, content_type: str) -> Found:
     format = formats.choose(manifest.format, content_type, name)
 
     def read(data: bytes) -> Any:
@@ -50,36 +89,16 @@ def upload(
         return value
 
     try:
-        found = find_records(manifest, parse(data, name, MAX_FILE, read))
+        return find_records(manifest, parse(data, name, MAX_FILE, read))
     except CallFailed as error:
-        raise Refused(f"{name}: {error}".replace("The reply", "The file")) from None
-
-    def begin(state: State) -> None:
-        state.check_no_task()
-        state.begin_run(backend.clock.now())  # in place of any that was interrupted
-
-    try:
-        with working_on(backend, source_id, deadline) as lock:
-            lock.change(begin)
-            try:
-                with disk.writing("PAGEWALK_HOME"):
-                    _publish(ActiveRun(lock, stored, Worker()), name, found)
-            except (Refused, TooLarge) as error:
-                lock.change(lambda state: setattr(state, "run", None))
-                if isinstance(error, DiskFull):  # the file is not at fault
-                    raise
-                raise Refused(f"{name}: {error}") from None
-    except LeaseLost:
-        raise Conflict("The source was deleted during the upload.") from None
-    nudge(backend, lock.state)
-    assert lock.state.last  # the report, with any warning that a chore added
-    return lock.state.last
+        raise Refused(str(error).replace("The reply", "The file")).about(error.setting) from None
 
 
 def _publish(run: ActiveRun, name: str, found: Found) -> Report:
     manifest, head = run.manifest, run.head
     if found.items is None:
-        raise Refused(f"There is no list at the records path {manifest.records!r}. To empty a file's rows, send [].")
+        message = f"There is no list at the records path {manifest.records!r}. To empty a file's rows, send []."
+        raise Refused(message).about("records")
     partitions = load(run.backend, head.partitions)
     known = {key: kind for other in partitions.values() if other.item != name for key, kind in other.kinds.items()}
     partitions[name] = PartitionState(item=name, kinds=files.kinds(manifest, found.records.values, known))
@@ -90,7 +109,7 @@ def _publish(run: ActiveRun, name: str, found: Found) -> Report:
         run.staging.add(rows, name)
     run.report.count(tally)
     if found.items and not tally.usable:
-        raise Refused(NO_USABLE_RECORDS.message)
+        raise _Unusable(NO_USABLE_RECORDS.message)
     checkpoints.save(run)
 
     with publish.compare(run) as comparison:

@@ -17,6 +17,7 @@ NO_USABLE_RECORDS = Ending(
 ALL_DELETED = Ending(
     reason="no_usable_records",
     message="Every record is marked as deleted. Check deleted.path and deleted.equals, or set sweep.allowEmpty.",
+    setting="deleted",
 )
 COVERED_AGAIN = "A record may have slipped by, so the next walk asks again for some or all of this one's."
 RESUME_HINT = " The next run starts again from the first page: set paging.resume to let it go on from here."
@@ -75,13 +76,13 @@ class Verdict:
             walk.counted.duplicates += duplicates.get(item, 0)
             if suspended := self.partitions[item].suspended:
                 suspended.counted.duplicates = walk.counted.duplicates
-            if self.endings[item].reason in ("end", "count_mismatch") and (said := _bad_ids(walk.counted)):
+            if self.endings[item].reason in ("end", "count_mismatch") and (bad := _bad_ids(walk.counted)):
                 # In a feed of events the later record rightly wins.
                 if manifest.paging.trust_end or manifest.incremental or manifest.changes:
-                    self._run.report.warn([f"{said} In a feed of events, that is as it should be."])
+                    self._run.report.warn([f"{bad.message} In a feed of events, that is as it should be."])
                 else:
                     way_out = f" If the later record should win, set {manifest.trust_key}."
-                    self.endings[item] = Ending(reason="bad_ids", message=said + way_out)
+                    self.endings[item] = bad.saying(bad.message + way_out)
 
     def conclusion(self) -> tuple[Status, Ending]:
         manifest, stop = self._manifest, self._run.checkpoint.stop
@@ -92,9 +93,9 @@ class Verdict:
             ending = stop or self._of_the_walks()
             status = "complete" if ending.reason == "end" else "partial"
         if self.cut_off and manifest.paging.is_paged and not manifest.resumes:
-            ending = Ending(reason=ending.reason, message=ending.message + RESUME_HINT)
+            ending = ending.saying(ending.message + RESUME_HINT)
         said = [ending.message, self.note, COVERED_AGAIN if self._offset_lags() else ""]
-        return status, ending.model_copy(update={"message": " ".join(filter(None, said))})
+        return status, ending.saying(" ".join(filter(None, said)))
 
     def _offset_lags(self) -> bool:
         """Once the partitions have learnt from their walks."""
@@ -112,7 +113,8 @@ class Verdict:
         item, ending = min(unfinished.items(), key=lambda pair: pair[1].reason == "sweep_held")
         state = "have rows held" if ending.reason == "sweep_held" else "are unfinished"
         message = f"{len(unfinished)} of this run's {count} items {state}. Item {item[:100]!r}: {ending.message}"
-        return Ending(reason=ending.reason, message=message, passing=any(each.passing for each in unfinished.values()))
+        passing = any(each.passing for each in unfinished.values())
+        return ending.model_copy(update={"message": message, "passing": passing})
 
 
 def _ending(walk: Walk) -> Ending:
@@ -125,14 +127,15 @@ def _has_failed(walk: Walk) -> bool:
     return reason == "no_usable_records" or (reason == "call_failed" and not walk.this_run.got_anything)
 
 
-def _bad_ids(counted: Counted) -> str | None:
+def _bad_ids(counted: Counted) -> Ending | None:
     for lacking, among, what, key in (
         (counted.idless + counted.duplicates, counted.fetched, "records", "id"),
         (counted.duplicate_items, counted.items, "expanded items", "expand.id"),
     ):
         if lacking > BAD_IDS and lacking * BAD_IDS > among:
-            return (
+            message = (
                 f"{lacking} of {among} {what} have no id of their own, and so no row. "
                 f"Set {key} to the path, or the list of paths, that tells them apart."
             )
+            return Ending(reason="bad_ids", message=message, setting=key)
     return None

@@ -49,6 +49,7 @@ class Waiter(Clock):
     def wait(self, seconds: float, why: str) -> None:
         until = self.now() + seconds
         with self._waiting(waiting_until(until, why)):
+            self._report()  # waits shorter than a slice may follow one another for long
             while until - self.now() > SLICE:
                 self.sleep(SLICE)
                 self._after_slice()

@@ -136,5 +136,9 @@ def _attempt(lock: SourceLock, worker: Worker) -> Report:
             return tasks.carry_out(run, task) if task else pipeline.advance(run)
     except PagewalkError as error:
         lock.refresh()  # a deletion can be the cause
-        reason = next((reason for kind, reason in REASONS.items() if isinstance(error, kind)), "error")
-        return publish.fail(lock, report, Ending(reason=reason, message=str(error)))
+        return publish.fail(lock, report, ending_of(error))
+
+
+def ending_of(error: PagewalkError) -> Ending:
+    reason = next((reason for kind, reason in REASONS.items() if isinstance(error, kind)), "error")
+    return Ending(reason=reason, message=str(error), setting=error.setting)

@@ -30,15 +30,19 @@ def begin_or_put_off(backend: Backend, state: State, now: float) -> None:
 
 
 def after_run(backend: Backend, state: State, stored: SavedSource, started: float, retry: bool) -> None:
-    """Times that went by during the run are skipped. `retry` brings the next run forward, with backoff."""
+    """`retry` brings the next run forward, with backoff."""
     now = backend.clock.now()
-    regular = _next(backend, stored, started)
-    if regular is not None and regular <= now:
-        regular = _next(backend, stored, now)
+    regular = following(backend, stored, started, now)
     state.failures = state.failures + 1 if retry else 0
     sooner = now + FIRST_RETRY * 2 ** (state.failures - 1) if 0 < state.failures <= MAX_RETRIES else None
     state.next_run = earliest(state.next_run, regular, sooner) if stored.runs_by_itself else None
     state.put_off = None if state.next_run is None else _put_off(backend, stored)
+
+
+def following(backend: Backend, stored: SavedSource, started: float, ended: float) -> float | None:
+    """The schedule's next time after a run. Those that went by during it are skipped."""
+    regular = _next(backend, stored, started)
+    return _next(backend, stored, ended) if regular is not None and regular <= ended else regular
 
 
 def _put_off(backend: Backend, stored: SavedSource) -> PutOff | None:

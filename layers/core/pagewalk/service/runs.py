@@ -48,14 +48,14 @@ def reports(backend: Backend, source_id: str, limit: int = 50) -> list[Report]:
     items = backend.table.list(reports_group(source_id), descending=True, limit=limit)
     found = {item.key: Report.model_validate_json(item.doc) for item in items}
     if state.run:
-        found.setdefault(state.run.report.run, state.run.report)
+        found.setdefault(state.run.report.run, state.run.shown)
     return [_up_to_date(found[run], state) for run in sorted(found, reverse=True)[:limit]]
 
 
 def report(backend: Backend, source_id: str, run: str) -> Report:
     state = states.load(backend.table, source_id)
     if state.run and state.run.report.run == run:
-        return state.run.report
+        return state.run.shown
     if item := backend.table.get(reports_group(source_id), run):
         return _up_to_date(Report.model_validate_json(item.doc), state)
     raise NotFound(

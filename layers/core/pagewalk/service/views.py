@@ -1,8 +1,10 @@
 """Sources as callers see them: with their status, and never with a secret's value."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, cast
 
+from pydantic import ValidationError
 from typing_extensions import TypedDict
 
 from pagewalk.backends.ports import Backend
@@ -11,7 +13,7 @@ from pagewalk.errors import Unreadable
 from pagewalk.expressions.dates import iso
 from pagewalk.sources import registry, state
 from pagewalk.sources.registry import SavedSource
-from pagewalk.sources.report import Report
+from pagewalk.sources.report import Advice, Report
 from pagewalk.sources.state import State
 
 Json = dict[str, Any]
@@ -35,9 +37,16 @@ class Budget(TypedDict):
 NO_BUDGET = Budget(key=None, maxCallsPerRun=None, callsPerMinute=None, windows=[])
 
 
+class Backfill(TypedDict):
+    progress: float  # the share of the windows' range that is done
+    ends: str | None  # an estimate
+
+
 class Status(TypedDict):
     records: int
     held: int
+    heldAdvice: Advice | None
+    backfill: Backfill | None
     lastRun: Report | None
     run: Report | None
     erasing: bool  # a `forget` has its report, but the earlier versions are not yet gone
@@ -93,14 +102,17 @@ def budget(backend: Backend, stored: SavedSource) -> Budget:
 
 def _view(backend: Backend, stored: SavedSource, current: State, error: str | None = None) -> SourceView:
     source = stored.source
+    calls = NO_BUDGET if error else budget(backend, stored)  # a newer release's manifest may not be readable
     status = Status(
         records=current.head.records,
         held=current.head.held,
+        heldAdvice=_held_advice(stored, current),
+        backfill=None if error else _backfill(backend, stored, current),
         lastRun=current.last,
-        run=current.run.report if current.run else None,
+        run=current.run.shown if current.run else None,
         erasing=current.erasing,
-        nextRun=None if (start := current.next_start()) is None else iso(start),
-        budget=NO_BUDGET if error else budget(backend, stored),  # a newer release's manifest may not be readable
+        nextRun=_next_run(current, calls),
+        budget=calls,
         destinations=current.destinations(),
         missingSecrets=stored.missing_secrets,
         error=error,
@@ -110,3 +122,31 @@ def _view(backend: Backend, stored: SavedSource, current: State, error: str | No
     return cast(
         SourceView, {"id": stored.id, "revision": stored.revision, **members, "secretNames": names, "status": status}
     )
+
+
+def _next_run(current: State, calls: Budget) -> str | None:
+    """A preview, or another source of the key, may have spent the calls since the schedule last looked."""
+    if (start := current.next_start()) is None:
+        return None
+    return max([iso(start), *(window["renews"] for window in calls["windows"] if window["left"] == 0)])
+
+
+def _held_advice(stored: SavedSource, current: State) -> Advice | None:
+    if not current.head.held:
+        return None
+    from pagewalk.run.advice import for_held  # few sources need it, so a cold start does without
+
+    with suppress(ValidationError):  # a newer release's manifest must not take the list down
+        return for_held(current.head.held_for, stored.source.manifest)
+    return None
+
+
+def _backfill(backend: Backend, stored: SavedSource, current: State) -> Backfill | None:
+    if not (stored.source.manifest_object or {}).get("windows"):
+        return None
+    from pagewalk.schedule.backfill import outlook
+
+    with suppress(ValidationError):
+        if found := outlook(backend, stored, current):
+            return Backfill(progress=found[0], ends=None if found[1] is None else iso(found[1]))
+    return None

@@ -14,6 +14,11 @@ MAX_WARNINGS = 20
 MAX_WARNING_LENGTH = 500
 
 
+class Advice(BaseModel, frozen=True, defer_build=True):
+    setting: str | None  # the path of the manifest's key to change
+    text: str
+
+
 class Report(BaseModel, defer_build=True):
     source: str
     run: str  # sorts by age
@@ -22,11 +27,15 @@ class Report(BaseModel, defer_build=True):
     status: Literal["running", "parked", "complete", "partial", "failed"] = "running"
     reason: Reason | None = None
     message: str = ""
+    advice: Advice | None = None
+    stopping: bool = False  # it is under way, and has been cancelled
+    file: str | None = None  # the name of the one that was uploaded
     calls: int = 0
     fetched: int = 0
     total: int | None = None  # the records that the API says it has
     progress: float | None = None  # the share of the windows' range that is done
     skipped: int = 0
+    idless: int = 0  # of the skipped, the records with no id
     duplicates: int = 0  # records and expanded items that gave way to a different one with the same id
     dropped: dict[str, int] = {}
     added: int = 0
@@ -46,6 +55,7 @@ class Report(BaseModel, defer_build=True):
     def count(self, tally: Tally) -> None:
         self.fetched += len(tally.keys) + tally.idless
         self.skipped += tally.skipped
+        self.idless += tally.idless
         self.duplicates += tally.duplicates + tally.duplicate_items
         self.dropped = dict(Counter(self.dropped) + tally.dropped)
         self.warn(tally.warnings)

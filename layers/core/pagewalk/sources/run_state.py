@@ -80,3 +80,8 @@ class RunState(Stored):
     takeovers: int = 0  # since it last made progress
     charged: int = 0  # calls that a dead worker must be taken to have made
     checkpoint: Checkpoint | None = Field(default=None, alias="progress")
+
+    @property
+    def shown(self) -> Report:
+        """As of the last checkpoint, but for a cancel, which shows at once."""
+        return self.report.model_copy(update={"stopping": self.cancelled})

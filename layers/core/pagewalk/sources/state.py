@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from random import random
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -22,6 +22,18 @@ FORMAT = 3  # earlier ones are read as they are, and `run/upgrade.py` turns thei
 GROUP = "state"
 MAX_ATTEMPTS = 50
 
+HeldFor = Literal["empty", "mass", "unlisted", "missed_once"]
+
+
+class Pace(Stored):
+    """How far a range of windows has got, and what that took."""
+
+    digest: str  # of the manifest that it is walked with
+    progress: float = 0
+    gained: float = 0  # the share of the range that took these calls and seconds
+    calls: int = 0
+    seconds: float = 0
+
 
 class Head(Stored):
     """What is published."""
@@ -30,6 +42,8 @@ class Head(Stored):
     version: int = 0
     records: int = 0
     held: int = 0
+    held_for: HeldFor = "missed_once"  # by the last run that held any
+    pace: Pace | None = None
     ledger: Ledger = Ledger()
     partitions: str | None = Field(default=None, alias="memories")  # for each: its offset and unfinished walk
     orders: str | None = None  # for each partition: the pages of its last full walk to reach the end

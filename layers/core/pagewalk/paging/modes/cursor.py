@@ -27,9 +27,11 @@ class CursorPaging(Chained):
         if is_nothing(found) or (found in END_MARKS and not self._reads_last_record):
             return None
         if found is True:
-            raise CallFailed("paging.cursorPath leads to true where a cursor belongs. For a flag, set hasMorePath.")
+            message = "paging.cursorPath leads to true where a cursor belongs. For a flag, set hasMorePath."
+            raise CallFailed(message).about("paging.cursorPath")
         if self.cursor_param == "*" and not isinstance(found, dict):
-            raise CallFailed(f"paging.cursorPath leads to {kind_of(found)}, and a cursorParam of * needs an object.")
+            message = f"paging.cursorPath leads to {kind_of(found)}, and a cursorParam of * needs an object."
+            raise CallFailed(message).about("paging.cursorPath")
         return cursor_of(found)
 
     def ending(self, walk: Walk, page: PageFacts) -> Ending | None:

@@ -55,7 +55,7 @@ def next_link(reply: Reply, next_path: str | None) -> Cursor | None:
         raise CallFailed(
             f"paging.nextPath ({next_path}) leads to neither an address nor a list of links with rel and href. "
             "If it is a page number or a token, use cursor mode."
-        )
+        ).about("paging.nextPath")
     if not found.strip():
         return None
     address = resolve(reply.url, found)
