@@ -79,7 +79,9 @@ def test_a_page_taken_in_slices_gives_the_same_dataset(engine, monkeypatch, iden
     manifest = single() if identified else {"name": "s", "request": {"url": URL}}
     whole = engine.run(manifest)
     monkeypatch.setattr(shape, "SLICE", 2)
-    expect(engine.run(manifest | {"name": "sliced"}), **whole.model_dump(exclude={"source", "run", "started"}))
+    expect(
+        engine.run(manifest | {"name": "sliced"}), **{k: v for k, v in whole if k not in ("source", "run", "started")}
+    )
     assert engine.rows("sliced") == engine.rows()
 
 

@@ -75,7 +75,7 @@ def test_a_file_replaces_its_own_rows_and_a_refused_one_changes_nothing(engine):
         ("a.json", 3),
         ("b.json", 1),
     ]
-    assert len(runs.reports(engine.backend, source_id)) == 4
+    assert [report.status for report in runs.reports(engine.backend, source_id)].count("failed") == 3
 
 
 def test_two_files_with_the_same_row_each_keep_theirs(engine):
