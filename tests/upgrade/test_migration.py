@@ -16,6 +16,7 @@ from pagewalk.run import worker
 from pagewalk.service import history, runs
 from pagewalk.sources import state
 from tests.support.engine import expect
+from tests.support.routes import Routes
 from tests.upgrade import archive
 from tests.upgrade.world import World
 
@@ -129,6 +130,9 @@ def test_an_earlier_version_in_the_old_layout_is_read_but_not_restored(world):
     assert [each["_id"] for each in log.changes(backend, second, 1)] == ["2"]
     assert [each["_id"] for each in log.ever_gone(backend, [second], [second])] == ["2"]
     assert [each["_id"] for each in log.gone(backend, second, second, only_changed=True)] == ["2"]
+    routes = Routes(world, "parent")
+    assert [each["_id"] for each in routes.all("changes", "changes", since=run, op="removed")] == ["2"]
+    assert [each["op"] for each in routes.get("history", recordId="2")["changes"]] == ["removed", "added"]
     assert history.as_of(backend, first.source, run).rows == 3
     with pytest.raises(Refused, match="before the upgrade"):
         history.restore(backend, first.source, run)

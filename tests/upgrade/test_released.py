@@ -13,6 +13,7 @@ from pagewalk.run.upload import upload
 from pagewalk.service import runs
 from tests.support.aws import mocked_account
 from tests.support.engine import expect
+from tests.support.routes import Routes
 from tests.upgrade import archive
 from tests.upgrade.world import FILE, KEY, World
 
@@ -87,3 +88,26 @@ def test_ids_made_from_content_and_the_types_of_files(world):
     expect(upload(world.backend, source_id, "a.json", FILE), unchanged=3, added=0, removed=0)
     with pytest.raises(Refused, match="already uploaded"):
         upload(world.backend, source_id, "b.json", b'[{"n": "one"}]')
+
+
+def test_searching_needs_no_upgrade(world):
+    routes, rows = Routes(world, "held"), world.rows("held")
+    found = routes.all("records", "records", q="1", sort="id", order="desc", limit=4)
+    assert found == [rows[str(n)] for n in range(19, -1, -1) if "1" in str(n)]
+    assert routes.get("records", recordId="7", filter={"id": [7, 8]})["records"] == [rows["7"]]
+    assert {each["filled"] for each in routes.get("columns")["columns"]} == {len(rows)}
+    assert world.version("held").metadata is None
+
+
+def test_changes_history_and_a_preview_before_and_after_the_upgrade(world):
+    routes, first = Routes(world, "parent"), world.version("parent")
+    added = routes.get("changes", run=first.run, op="added")["changes"]
+    assert [change["record"] for change in added] == list(world.rows("parent").values())
+    assert routes.get("history", recordId=added[0]["_id"]) == {"changes": added[:1], "next": None}
+    assert routes.get("restore/preview", run=first.run)["changes"] == []
+
+    world.lists["parent"] = [{"id": 0, "title": "new"}]
+    worker.run_now(world.backend, first.source)
+    assert [change["op"] for change in routes.get("history", recordId="1")["changes"]] == ["removed", "added"]
+    preview = routes.get("restore/preview", run=first.run)
+    assert (preview["added"], preview["updated"], preview["removed"]) == (2, 1, 0)

@@ -14,12 +14,13 @@ from pagewalk.api.resolver import Resolver
 from pagewalk.backends.ports import Backend, Inbox
 from pagewalk.errors import NotFound, Refused
 from pagewalk.service import records
-from pagewalk.service.records import ChangePage, ColumnView, RecordPage
+from pagewalk.service.records import ChangePage, ColumnsFilled, ColumnView, RecordPage
 from pagewalk.sources import registry
 from pagewalk.sources.report import Report
 
 INLINE_ROWS = 10_000
 INLINE_BYTES = 4 * 2**20  # base64 makes it 5.3 MB, of the 6 that Lambda allows
+LONGEST_PARAMETER = 10_000  # characters; API Gateway takes no longer address
 
 Cursor = Annotated[str | None, Query(description="The `next` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=10_000, description="At most this many. A page also ends at 2 MB.")]
@@ -28,6 +29,20 @@ AsOf = Annotated[
     str | None,
     Query(alias="asOf", max_length=100, description="The dataset as this run left it, or as it stood at this time."),
 ]
+Words = Annotated[str, Query(max_length=1000, description="Up to 10 words that a record has, in any column or case.")]
+Filter = Annotated[
+    str,
+    Query(
+        max_length=LONGEST_PARAMETER, description="A JSON object: for each column, values of which a record has one."
+    ),
+]
+Sort = Annotated[str, Query(max_length=LONGEST_PARAMETER, description="The column to sort by. Empty values come last.")]
+Order = Annotated[Literal["asc", "desc"], Query()]
+OnlyRecord = Annotated[
+    str | None, Query(alias="recordId", max_length=LONGEST_PARAMETER, description="Only the record with this `_id`.")
+]
+OnlyRun = Annotated[str | None, Query(max_length=100, description="Only the changes of this run.")]
+Op = Annotated[Literal["added", "updated", "removed"] | None, Query(description="Only the changes of this kind.")]
 Format = Annotated[Literal["jsonl", "csv", "parquet"], Query()]
 AsLink = Annotated[bool, Query(description="Answer with a URL, good for 15 minutes, in place of the file.")]
 Exact = Annotated[bool, Query(description="In CSV, put no ' before text that looks like a formula.")]
@@ -50,12 +65,33 @@ class Pending(TypedDict):
 
 def register(app: Resolver, backend: Backend) -> None:
     @app.get(f"{BASE}/<id>/records", summary="Read a page of records")
-    def read_records(id: str, cursor: Cursor = None, limit: Limit = 100, as_of: AsOf = None) -> RecordPage:
-        return records.record_page(backend, registry.get(backend.table, id).id, cursor, limit, as_of)
+    def read_records(
+        id: str,
+        cursor: Cursor = None,
+        limit: Limit = 100,
+        as_of: AsOf = None,
+        q: Words = "",
+        filter: Filter = "",
+        sort: Sort = "",
+        order: Order = "asc",
+        record_id: OnlyRecord = None,
+    ) -> RecordPage:
+        from pagewalk.service import search
+
+        asked = search.Asked(q, filter, sort, order == "desc", record_id)
+        return search.record_page(backend, registry.get(backend.table, id).id, asked, cursor, limit, as_of)
+
+    @app.get(f"{BASE}/<id>/columns", summary="Count the records that have a value in each column")
+    def read_columns(id: str, as_of: AsOf = None) -> ColumnsFilled:
+        from pagewalk.service import search
+
+        return search.columns_filled(backend, registry.get(backend.table, id).id, as_of)
 
     @app.get(f"{BASE}/<id>/changes", summary="Read a page of changes")
-    def read_changes(id: str, since: Since = None, cursor: Cursor = None, limit: Limit = 100) -> ChangePage:
-        return records.change_page(backend, registry.get(backend.table, id).id, since, cursor, limit)
+    def read_changes(
+        id: str, since: Since = None, cursor: Cursor = None, limit: Limit = 100, run: OnlyRun = None, op: Op = None
+    ) -> ChangePage:
+        return records.change_page(backend, registry.get(backend.table, id).id, since, cursor, limit, run, op)
 
     @app.get(f"{BASE}/<id>/download", summary="Download the dataset")
     def download(

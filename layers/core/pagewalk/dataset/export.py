@@ -11,7 +11,7 @@ import orjson
 
 from pagewalk.backends.ports import Backend
 from pagewalk.dataset import one_file, read
-from pagewalk.dataset.versions import Version
+from pagewalk.dataset.versions import ID, Version
 from pagewalk.errors import Refused
 from pagewalk.rows.columns import Column
 
@@ -21,7 +21,6 @@ FORMATS = {
     "parquet": "application/vnd.apache.parquet",
 }
 CHUNK = 2**16
-ID = Column(name="_id", stored="_id")
 
 OnMark = Callable[[], object]  # told of each cell that gets a quote before it
 

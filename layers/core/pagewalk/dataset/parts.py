@@ -65,6 +65,12 @@ class Rows:
             scans.append(self.stored([by_number[number]], f"file_row_number {where}"))
         return f"(FROM {sql.union(scans or [self.stored([])])} SEMI JOIN {places} USING ({PLACE}))"
 
+    def with_id(self, files: Files, row_id: str) -> str:
+        """The row that has this id, if any. Only ids are searched, in the row groups whose bounds allow it."""
+        query = f"CREATE OR REPLACE TABLE with_id AS SELECT {PLACE} FROM {self.live()} WHERE _id = $1"
+        files.db.execute(query, [row_id])
+        return self.at(files, "FROM with_id")
+
 
 def nothing(columns: Iterable[Column]) -> str:
     """No rows, with every column's name and type."""

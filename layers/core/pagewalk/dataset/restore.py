@@ -1,21 +1,36 @@
 """The fates that make the dataset as an earlier version had it. A restore is then published like any other change."""
 
-from pagewalk.dataset import parts, sql
+from pagewalk.dataset import log, parts, read, sql
+from pagewalk.dataset.files import Files
 from pagewalk.dataset.ledger import Lines, was
 from pagewalk.dataset.parts import PART, PLACE, POSITION, Rows
+from pagewalk.dataset.read import Record
 from pagewalk.dataset.store import Content
 from pagewalk.dataset.versions import Version
 
 
+def preview(files: Files, base: Version, target: Version, limit: int) -> tuple[dict[str, int], list[Record]]:
+    """By op, how many rows `to_version` would change, and the first `limit` changes of each."""
+    _compare(files, base, target)
+    added, removed = "wanted ANTI JOIN present USING (id)", "present ANTI JOIN wanted USING (id)"
+    updated, replaced = "wanted SEMI JOIN present USING (id)", "present SEMI JOIN shown USING (id)"
+
+    def first(version: Version, rows: str) -> list[Record]:
+        files.db.execute(f"CREATE OR REPLACE TABLE shown AS FROM {rows} ORDER BY part, position LIMIT {limit:d}")
+        found = Rows(files.path, version).at(files, "SELECT part, position FROM shown")
+        return list(read.select(files.db, version.columns, f"{found} ORDER BY {PLACE}"))
+
+    changes = [log.change_of("added", row) for row in first(target, added)]
+    new = first(target, updated)
+    old = {row["_id"]: row for row in first(base, replaced)}
+    changes += [log.change_of("updated", row) | {"before": log.differing(old[row["_id"]], row)} for row in new]
+    changes += [log.change_of("removed", row) for row in first(base, removed)]
+    return {"added": files.count(added), "updated": files.count(updated), "removed": files.count(removed)}, changes
+
+
 def to_version(lines: Lines, base: Version, target: Version, run: int) -> Content:
     files, db = lines.files, lines.files.db
-    _rows_apart(lines, "wanted", target, base)
-    _rows_apart(lines, "present", base, target)
-    db.execute("""
-        CREATE TABLE same AS SELECT id FROM wanted JOIN present USING (id, content);
-        DELETE FROM wanted USING same WHERE wanted.id = same.id;
-        DELETE FROM present USING same WHERE present.id = same.id;
-    """)
+    _compare(files, base, target)
     old = lines.near("SELECT id FROM present")
     db.execute(f"""
         CREATE TABLE had AS FROM {old} SEMI JOIN present USING (id);
@@ -44,12 +59,22 @@ def items_changed(lines: Lines) -> set[str]:
     return {item for (item,) in found.fetchall()}
 
 
-def _rows_apart(lines: Lines, table: str, version: Version, other: Version) -> None:
+def _compare(files: Files, base: Version, target: Version) -> None:
+    """Makes the tables `wanted` and `present`: the rows of each version that the other lacks, or has otherwise."""
+    _rows_apart(files, "wanted", target, base)
+    _rows_apart(files, "present", base, target)
+    files.db.execute("""
+        CREATE TABLE same AS SELECT id FROM wanted JOIN present USING (id, content);
+        DELETE FROM wanted USING same WHERE wanted.id = same.id;
+        DELETE FROM present USING same WHERE present.id = same.id;
+    """)
+
+
+def _rows_apart(files: Files, table: str, version: Version, other: Version) -> None:
     """The version's rows that the other does not have in the same place, each with a digest of its values.
 
     One with a value in a column that the other lacks has no digest, and so equals nothing.
     """
-    files = lines.files
     lacking = parts.lacking(version.columns, other.columns)
     shared = sorted(column.stored for column in parts.lacking(version.columns, lacking))
     values = ", ".join(["_id", *map(sql.name, shared)])

@@ -130,12 +130,13 @@ def add_parts(folder: Folder, lines: Lines, version: Version, rows: str) -> list
 
 def summarize(work: Folder, summaries: Summaries, facet_counts: File | None) -> tuple[Version, File | None]:
     version, filled = summaries.version, summaries.filled()
-    facets, facet_counts = summaries.facets(work, facet_counts)
+    facets = summaries.facets(work, facet_counts)
     columns = [
         column.model_copy(update={"vacant": filled.get(field) == 0})
         for column, field in zip(version.columns, version.fields, strict=True)
     ]
-    return version.model_copy(update={"facets": facets, "filled": filled, "columns": columns}), facet_counts
+    update = {"facets": facets.commonest, "facet_sizes": facets.sizes, "filled": filled, "columns": columns}
+    return version.model_copy(update=update), facets.counts
 
 
 def row_group(version: Version) -> int:

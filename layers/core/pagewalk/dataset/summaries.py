@@ -14,16 +14,21 @@ FACET_BUDGET = 100_000  # characters; the facets are stored in the table
 LEFT = "SELECT was_part, was_position FROM fates WHERE op = 'removed' OR part != was_part"
 
 
+class Facets(NamedTuple):
+    commonest: dict[str, list[dict[str, Any]]]
+    sizes: dict[int, int]
+    counts: File | None  # for the next run: a row for each value of each
+
+
 class Summaries(NamedTuple):
     files: Files
     base: Version | None
     version: Version
     new: Sequence[Part]
 
-    def facets(self, folder: Folder, earlier: File | None) -> tuple[dict[str, list[dict[str, Any]]], File | None]:
-        """The commonest values, and a file that counts them all for the next run: a row for each value of each."""
+    def facets(self, folder: Folder, earlier: File | None) -> Facets:
         if not (columns := _facet_columns(self.version)):
-            return {}, None
+            return Facets({}, {}, None)
         rows = Rows(self.files.path, self.version, columns.values())
         if earlier and self.base and _facet_columns(self.base).keys() == columns.keys():
             left = rows.at(self.files, LEFT, self.base.parts)
@@ -35,14 +40,15 @@ class Summaries(NamedTuple):
             CREATE TABLE facets AS SELECT * EXCLUDE (n), sum(n)::BIGINT AS n
             FROM ({" UNION ALL BY NAME ".join(queries)}) GROUP BY ALL HAVING sum(n) > 0
         """)
-        found = {}
+        found, sizes = {}, {}
         for field, column in columns.items():
             top = self.files.db.execute(f"""
                 SELECT {sql.as_json(column, f"f{field}")}, n FROM facets WHERE f{field} IS NOT NULL
                 ORDER BY n DESC, f{field} LIMIT {FACET_VALUES}
             """)
             found[column.name] = [{"value": value, "count": count} for value, count in top.fetchall()]
-        return found, folder.write("facets", "FROM facets")
+            sizes[field] = self.files.count(f"facets WHERE f{field} IS NOT NULL")
+        return Facets(found, sizes, folder.write("facets", "FROM facets"))
 
     def filled(self) -> dict[int, int]:
         """Takes each row that left to have had a value, and counts only the columns for which that leaves none."""
@@ -68,18 +74,22 @@ class Summaries(NamedTuple):
         return dict(zip(columns, self.files.db.execute(f"SELECT {counts} FROM {rows}").fetchall()[0], strict=True))
 
 
+def is_listable(value: str, facets: int) -> str:
+    """Whether a facet, of so many in all, has room for the value."""
+    return f"length({value}::VARCHAR) <= {max(FACET_BUDGET // (FACET_VALUES * facets), 40)}"
+
+
 def _facet_columns(version: Version) -> dict[int, Column]:
     return {field: column for field, column in zip(version.fields, version.columns, strict=True) if column.facet}
 
 
 def _counts(columns: dict[int, Column], rows: str, sign: int) -> list[str]:
-    longest = max(FACET_BUDGET // (FACET_VALUES * len(columns)), 40)
     queries = []
     for field, column in columns.items():
         stored = sql.name(column.stored)
         value = f"unnest(list_distinct({stored}))" if column.multi_valued else stored
         queries.append(f"""
             SELECT v AS f{field}, count(*) * {sign} AS n FROM (SELECT {value} AS v FROM {rows})
-            WHERE length(v::VARCHAR) <= {longest} GROUP BY v
+            WHERE {is_listable("v", len(columns))} GROUP BY v
         """)
     return queries

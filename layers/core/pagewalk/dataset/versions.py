@@ -12,6 +12,7 @@ from pagewalk.errors import NotFound
 from pagewalk.rows.columns import Column
 
 ID_FIELD = 1
+ID = Column(name="_id", stored="_id")
 
 
 class File(BaseModel, frozen=True, defer_build=True):
@@ -45,6 +46,7 @@ class Version(BaseModel, frozen=True, defer_build=True):
     columns: list[Column]
     separator: str
     facets: dict[str, list[dict[str, Any]]] = {}  # by field: its commonest values, as {"value", "count"}
+    facet_sizes: dict[int, int] = {}  # by a facet's field id: its different values. Earlier releases stored none
     filled: dict[int, int] = {}  # by an inferred column's field id: at least this many rows have a value in it
     fields: list[int] = []  # each column's Iceberg field id. A column that is retyped gets a new one
     names: list[str] = []  # and its name there

@@ -13,6 +13,7 @@ from pagewalk.problems import quoted
 from pagewalk.schedule.tick import nudge
 from pagewalk.service import runs
 from pagewalk.sources import state as states
+from pagewalk.sources.report import Report
 from pagewalk.sources.run_state import Task
 from pagewalk.sources.state import State, earliest
 
@@ -59,13 +60,29 @@ def before_changes(backend: Backend, source_id: str, when: str, latest: int) -> 
     return number
 
 
-def restore(backend: Backend, source_id: str, when: str) -> str:
+def published_by(backend: Backend, source_id: str, run: str) -> int | None:
+    """The number of the version that has the run's changes. None if it changed no row."""
+    report = _finished(backend, source_id, run)
+    if not (report.added or report.updated or report.removed):
+        return None
+    version = versions.find(backend.table, source_id, report.version)
+    needs_base = version and version.log and (report.updated or report.removed)  # which has the old values
+    if not version or (needs_base and not versions.find(backend.table, source_id, version.number - 1)):
+        raise NotFound(EXPIRED.format(f"The change log of {run}"))
+    return version.number
+
+
+def restore(backend: Backend, source_id: str, when: str, if_version: int | None = None) -> str:
     """Asks for a run that publishes that version again, and returns its id."""
+    return _ask(backend, source_id, restoring(backend, source_id, when), if_version)
+
+
+def restoring(backend: Backend, source_id: str, when: str) -> Task:
     version = as_of(backend, source_id, when)
     if not version.metadata and version.number != states.load(backend.table, source_id).head.version:
         raise Refused(f"{when} is from before the upgrade that brought history. Only later runs can be restored.")
     run = when if time_in(when) is None else version.run
-    return _ask(backend, source_id, Task(name="restore", version=version.number, run=run))
+    return Task(name="restore", version=version.number, run=run)
 
 
 def forget(backend: Backend, source_id: str) -> str:
@@ -101,10 +118,14 @@ def _number(backend: Backend, source_id: str, when: str) -> int:
 
 
 def _left_by(backend: Backend, source_id: str, run: str) -> int:
+    return _finished(backend, source_id, run).version
+
+
+def _finished(backend: Backend, source_id: str, run: str) -> Report:
     report = runs.report(backend, source_id, run)
     if not report.finished:
         raise Conflict(UNFINISHED.format(run))
-    return report.version
+    return report
 
 
 def _standing_at(backend: Backend, source_id: str, time: float) -> int:
@@ -117,8 +138,13 @@ def _standing_at(backend: Backend, source_id: str, time: float) -> int:
     return bisect_right(range(1, states.load(backend.table, source_id).head.version + 1), time, key=published)
 
 
-def _ask(backend: Backend, source_id: str, task: Task) -> str:
+def _ask(backend: Backend, source_id: str, task: Task, if_version: int | None = None) -> str:
     def begin(state: State) -> None:
+        if if_version not in (None, state.head.version):
+            raise Conflict(
+                f"{state.name} is at version {state.head.version}, not {if_version}. "
+                "Look again at what the restore would change."
+            )
         state.begin_task(backend.clock.now(), task)
 
     state = states.change(backend, source_id, begin)
