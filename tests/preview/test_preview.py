@@ -71,7 +71,7 @@ def test_no_estimate_without_a_total(engine):
         (single(records="r"), lambda call: {"r": numbered(2), "next": "?p=2"}, "warning: The reply has a next link"),
         (single(records="r"), lambda call: {"r": numbered(2), "has_more": True}, "has_more that there are more"),
         (paged(id="typo"), pages_of(numbered(95)), "error: 20 of 20 records have no id"),
-        (paged(fields=[{"name": "typo"}]), pages_of(numbered(95)), "check their paths: typo"),
+        (paged(fields=[{"name": "typo"}]), pages_of(numbered(95)), "warning: The field 'typo' has no value"),
         (paged(fields=[{"name": "title", "type": "INT"}]), pages_of(numbered(95)), "'title' dropped 20"),
         (paged(), lambda call: Answer({"error": "no"}, 403), "error: The API answered 403"),
         (paged(), lambda call: Answer({}, 429, {"Retry-After": 600}), "error: No call is allowed until"),
@@ -244,3 +244,66 @@ def test_changes_that_are_all_deletions_are_no_fault(engine):
     gone = {"results": [{"id": 1, "gone": True}], "sync": "token-2"}
     result = look(engine, manifest, lambda call: gone, saved=engine.save(manifest))
     assert [finding.level for finding in result.findings] == ["note"]
+
+
+FIELDS = [{"name": "id"}, {"name": "a"}, {"name": "b"}, {"name": "title", "type": "INT"}]
+
+
+@pytest.mark.parametrize(
+    ("manifest", "answer", "paths"),
+    [
+        (paged(fields=FIELDS), None, ["fields[1].path", "fields[2].path", "fields[3].type"]),
+        (paged(fields=[{"name": "id"}, {"name": "a", "mandatory": True}]), None, ["fields[1].path"]),
+        (paged(paging={"totalPath": "typo", "cursorPath": "x"}), None, ["paging.cursorPath", "paging.totalPath"]),
+        (paged(request={"url": URL + "?page={page}", "headers": {"Cookie": "a=b"}}), None, ["request.headers.Cookie"]),
+        (paged(request={"url": URL + "?page={page}", "params": {"day": "{today}"}}), None, ["request.params.day"]),
+        (paged(budget={"maxCallsPerRun": 1}), None, ["budget.maxCallsPerRun"]),
+        (paged(), Answer({}, 401), ["auth"]),
+        (paged(), Answer({}, 404), ["request.url"]),
+    ],
+)
+def test_each_finding_names_its_own_setting(engine, manifest, answer, paths):
+    result = look(engine, manifest, (lambda call: answer) if answer else pages_of(numbered(95)))
+    assert [finding.path for finding in result.findings] == paths
+
+
+@pytest.mark.parametrize("records", ["$", "", "typo", "total"])
+@pytest.mark.parametrize("keys", [{}, {"id": []}, {"fields": [{"name": "n", "path": "results[].id"}]}])
+def test_a_records_path_that_misses_the_list_is_the_one_finding(engine, records, keys):
+    (finding,) = look(engine, paged(records=records, **keys), pages_of(numbered(95))).findings
+    assert (finding.level, finding.path) == ("error", "records")
+    assert finding.message.startswith("Choose the list") and "results (10)" in finding.message
+
+
+def test_a_lone_record_with_a_list_in_it_is_no_envelope(engine):
+    assert not look(engine, single(), lambda call: {"id": 1, "parts": numbered(2)}).failed
+
+
+def test_the_types_fit_every_value_of_both_pages_uncut(engine):
+    def record(n):
+        late = n == 119
+        return {
+            "id": n,
+            "price": 2.5 if late else 20,
+            "big": 2**70 if late else 1,
+            "mixed": True if late else 1,
+            "at": "" if late else "2026-01-01T00:00:00Z",
+            "later": False if late else None,
+            "tags": [1, 2.5 if late else 2],
+            "rows": [[1, "a"], [0.5 if late else 2, None]],
+        }
+
+    result = look(engine, paged(paging={"size": 60}), pages_of(list(map(record, range(200))), size=60))
+    types = json.loads(result.reply_types)
+    assert len(types["results"]) == len(json.loads(result.reply)["results"]) == 50
+    assert types["total"] == "LONG"
+    assert types["results"][0] == {
+        "id": "LONG",
+        "price": "DOUBLE",
+        "big": "STRING",
+        "mixed": "STRING",
+        "at": "DATE",
+        "later": "BOOL",
+        "tags": ["DOUBLE", "DOUBLE"],
+        "rows": [["DOUBLE", "STRING"]] * 2,
+    }

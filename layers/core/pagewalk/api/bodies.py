@@ -24,6 +24,13 @@ class Text(BaseModel, defer_build=True):
 
 class DraftRequest(Text):
     read_only: bool = Field(False, alias="readOnly", description="Confirms that a POST only reads.")
+    source: dict[str, Any] | None = Field(None, description="The source that it is for. It may be half-written.")
+
+
+class ScheduleRequest(BaseModel, defer_build=True):
+    id: str | None = Field(None, description="The saved source whose schedule this would be.")
+    schedule: Any = Field(None, description="As in a source.")
+    enabled: bool = True
 
 
 class FileName(BaseModel, defer_build=True):

@@ -14,16 +14,19 @@ from pagewalk.errors import Refused
 from pagewalk.expressions.dates import iso
 from pagewalk.expressions.json5 import parse
 from pagewalk.manifest import checks
-from pagewalk.service import saving
+from pagewalk.schedule import next_run
+from pagewalk.service import parents, saving
 from pagewalk.settings import schedule
+from pagewalk.settings.schedule import Schedule
 from pagewalk.sources import registry
-from pagewalk.sources.source import Source
+from pagewalk.sources.registry import SavedSource
 
 NEXT_TIMES = 3
 
 
 class ScheduleView(TypedDict):
     text: str
+    atOnce: bool  # a run begins as soon as it is saved
     next: list[str]
 
 
@@ -36,13 +39,26 @@ class Parsed(TypedDict):
     value: Any
 
 
+BY_UPLOAD = ScheduleView(text="When a file is uploaded", atOnce=False, next=[])
+
+
 def register(app: Resolver, backend: Backend) -> None:
     @app.post(f"{BASE}/check", summary="Check a source as a save would; with `id`, as a change to that one")
     def check() -> Checked:
         unsaved, source_id, forget = bodies.source(app.current_event)
-        saving.check(backend, unsaved, registry.get(backend.table, source_id) if source_id else None, forget)
-        warnings = [*unsaved.notes, *checks.warnings(unsaved.source.manifest)]
-        return Checked(warnings=warnings, schedule=_schedule(backend, unsaved.source))
+        stored = registry.get(backend.table, source_id) if source_id else None
+        source = saving.check(backend, unsaved, stored, forget)
+        warnings = [*unsaved.notes, *checks.warnings(source.manifest), *parents.warnings(backend.table, source)]
+        when = BY_UPLOAD if source.manifest.file else _schedule(backend, source.schedule, source.enabled, stored)
+        return Checked(warnings=warnings, schedule=when)
+
+    @app.post(f"{BASE}/check/schedule", summary="Check a schedule alone, and say when it would run")
+    def check_schedule() -> ScheduleView:
+        asked = bodies.model(app.current_event, bodies.ScheduleRequest)
+        stored = registry.get(backend.table, asked.id) if asked.id else None
+        chosen = None if asked.schedule is None else schedule.check_schedule(asked.schedule)
+        parents.check_after(chosen, parents.finder(backend.table, {}))
+        return _schedule(backend, chosen, asked.enabled, stored)
 
     @app.post(f"{BASE}/preview", summary="Fetch two pages and publish nothing; with `id`, using that source's secrets")
     def preview() -> Response[Any]:
@@ -57,7 +73,8 @@ def register(app: Resolver, backend: Backend) -> None:
         from pagewalk.draft import draft
 
         asked = bodies.model(app.current_event, bodies.DraftRequest)
-        return Response(200, "application/json", draft(backend, asked.text, asked.read_only).model_dump_json())
+        drafted = draft(backend, asked.text, asked.read_only, asked.source)
+        return Response(200, "application/json", drafted.model_dump_json())
 
     @app.post(f"{BASE}/parse", summary="Turn JSON5 text into JSON")
     def parse_text() -> Parsed:
@@ -69,12 +86,8 @@ def register(app: Resolver, backend: Backend) -> None:
         return Parsed(value=value)
 
 
-def _schedule(backend: Backend, source: Source) -> ScheduleView:
-    if source.manifest.file:
-        return ScheduleView(text="When a file is uploaded", next=[])
-    chosen = source.schedule or schedule.read_schedule(backend.default_schedule)
-    times: list[str] = []
-    moment: float | None = backend.clock.now()
-    while source.enabled and len(times) < NEXT_TIMES and moment and (moment := schedule.next_time(chosen, moment)):
-        times.append(iso(moment))
-    return ScheduleView(text=schedule.describe(chosen), next=times)
+def _schedule(backend: Backend, chosen: Schedule | None, enabled: bool, stored: SavedSource | None) -> ScheduleView:
+    times, now = next_run.foreseen(backend, chosen, stored, NEXT_TIMES + 1) if enabled else [], backend.clock.now()
+    later = [iso(time) for time in times if time > now][:NEXT_TIMES]
+    text = schedule.describe(chosen or schedule.read_schedule(backend.default_schedule))
+    return ScheduleView(text=text, atOnce=any(time <= now for time in times), next=later)

@@ -62,6 +62,7 @@ def document(app: Resolver) -> Json:
         ("post", BASE, sent),
         ("put", one, sent),
         ("post", f"{BASE}/check", sent),
+        ("post", f"{BASE}/check/schedule", as_json(bodies.ScheduleRequest)),
         ("post", f"{BASE}/preview", sent),
         ("post", f"{BASE}/import", provisioning),
         ("post", f"{BASE}/import/dryRun", provisioning),

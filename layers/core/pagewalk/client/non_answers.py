@@ -1,5 +1,6 @@
 """Replies with a good status that are no page of the list: errors, and notices where the records should be."""
 
+from itertools import islice
 from typing import Any
 
 from pagewalk.expressions.paths import compile_path, exists, read_each
@@ -12,7 +13,7 @@ from pagewalk.paging.signs import Sign, Signs, errors_in, logged_out
 from pagewalk.paging.vocabulary import BESIDE_AN_ERROR, ERROR, WORDS
 from pagewalk.paging.walk import Walk
 from pagewalk.rows.ids import id_parts
-from pagewalk.rows.items import Found, Records, items_at
+from pagewalk.rows.items import Found, Records, items_at, lists_in
 from pagewalk.rows.values import text_of
 
 NO_LIST = (
@@ -31,6 +32,13 @@ def is_list(found: Found) -> bool:
 
 def replaces_the_list(manifest: Manifest, found: Found, walk: Walk) -> bool:
     return walk.listed == manifest.records and bool(found.items) and not _has_records(manifest, found)
+
+
+def is_envelope(manifest: Manifest, found: Found, data: Any) -> bool:
+    """Whether the records path leads to one value that is no record, while the reply has a list that may hold them."""
+    if not found.lone or manifest.expand or _has_id(manifest, found.records.values):
+        return False
+    return any(type(items[0]) in (dict, list) for _, items in islice(lists_in(data), 100) if items)
 
 
 def reported_error(manifest: Manifest, data: Any, found: Found, signs: Signs, walk: Walk) -> tuple[str, str] | None:

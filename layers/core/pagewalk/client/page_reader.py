@@ -157,8 +157,9 @@ class PageReader:
             walk.evidence = walk.evidence.model_copy(update={"troubled": True})
         self._follow_changes(page)
         self._confirm_end()
-        tally.warn(*self._warnings(page))
-        tally.warnings = list(map(self._caller.redactor.text, tally.warnings))
+        for setting, warning in self._warnings(page):
+            tally.warn(warning, about=setting)
+        tally.mask(self._caller.redactor.text)
 
     def as_seen(self, page: Page, position: Position) -> SeenPage:
         """Once its records are mapped."""
@@ -296,25 +297,29 @@ class PageReader:
             raise CallFailed(f"The API gave a {what} of more than {MAX_CURSOR} characters.")
         return cursor
 
-    def _warnings(self, page: Page) -> Iterator[str]:
+    def _warnings(self, page: Page) -> Iterator[tuple[str, str]]:
+        """Each with the key that it concerns."""
         paging, walk, facts = self.manifest.paging, self.walk, page.facts
         if page.found.warning:
-            yield page.found.warning
+            yield "records", page.found.warning
         if walk.totals.ignored:
-            yield "The total at paging.totalPath does not count the whole list, so it was ignored."
-        if paging.total_path and facts.total is None and walk.counted.pages == 1 and facts.length:
-            yield f"The reply has no count at paging.totalPath ({paging.total_path})."
-        if paging.page_count_path and facts.page_count is None and walk.counted.pages == 1 and facts.length:
-            yield f"The reply has no count at paging.pageCountPath ({paging.page_count_path})."
-        if paging.has_more_path and facts.has_more is None and facts.length:
-            yield f"The reply has no true or false at paging.hasMorePath ({paging.has_more_path})."
+            yield "paging.totalPath", "The total at paging.totalPath does not count the whole list, so it was ignored."
+        is_first = walk.counted.pages == 1
+        for key, path, is_missing, what in (
+            ("paging.totalPath", paging.total_path, facts.total is None and is_first, "count"),
+            ("paging.pageCountPath", paging.page_count_path, facts.page_count is None and is_first, "count"),
+            ("paging.hasMorePath", paging.has_more_path, facts.has_more is None, "true or false"),
+        ):
+            if path and is_missing and facts.length:
+                yield key, f"The reply has no {what} at {key} ({path})."
         if walk.last.unordered:
-            yield UNORDERED
-        path = self.manifest.changes and self.manifest.changes.token_path
+            yield "changes.newestFirst", UNORDERED
+        path = self.manifest.changes.token_path if self.manifest.changes else None
         if path and walk.ending and walk.ending.reason == "end" and walk.next_token is None and walk.query.full:
-            yield f"No reply had a token at changes.tokenPath ({path}), so the next walk is a full one too."
+            said = f"No reply had a token at changes.tokenPath ({path}), so the next walk is a full one too."
+            yield "changes.tokenPath", said
         if page.reply.masked and b"(secret:" in canonical(page.found.items or []):
-            yield "The API echoed a secret in its records, which hold (secret:NAME) in its place."
+            yield "exclude", "The API echoed a secret in its records, which hold (secret:NAME) in its place."
 
 
 def _fingerprint(found: Found, identified: bool) -> int | None:

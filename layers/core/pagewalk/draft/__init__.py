@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from pydantic import Field
+
 from pagewalk.backends.ports import Backend
-from pagewalk.draft import curl, layout, paging, slots, start
-from pagewalk.draft.probe import Probe
+from pagewalk.budget.meter import Meter
+from pagewalk.draft import base_source, borrowing, curl, layout, merging, paging, slots, start
+from pagewalk.draft.probe import Lent, Probe
 from pagewalk.draft.sketch import Sketch
 from pagewalk.draft.slots import Request, Slot
 from pagewalk.draft.ways.base import Clues, Proposal
@@ -17,7 +21,10 @@ from pagewalk.expressions.placeholders import placeholders_in, secret_names
 from pagewalk.manifest import checks
 from pagewalk.manifest.loading import read_manifest
 from pagewalk.rows.values import text_of
+from pagewalk.service import tokens
+from pagewalk.service.deadline import Deadline
 from pagewalk.service.shown import Shown
+from pagewalk.sources.grants import given_grant
 
 MAX_SAMPLE = 1000
 LOG_IN = (
@@ -33,16 +40,44 @@ class Drafted(Shown):
     secrets: dict[str, str]  # as they were pasted
     notes: list[str]
     needs_confirmation: bool = False  # a POST that was not sent
+    replaced: list[str] = Field(default_factory=list)  # the paths of the source's keys that are changed or gone
 
 
-def draft(backend: Backend, text: str, read_only: bool = False) -> Drafted:
-    """`read_only` is the user's word that a POST changes nothing. Raises Refused, or CallFailed for the first call."""
-    sketch = Sketch(curl.read(text))
+def draft(backend: Backend, text: str, read_only: bool = False, source: dict[str, Any] | None = None) -> Drafted:
+    """`read_only` is the user's word that a POST changes nothing. Raises Refused, or CallFailed for the first call.
+
+    `source` is the one that the draft is for, as its user has written it so far.
+    """
+    pasted, deadline = curl.read(text), Deadline(backend)
+    if source is None:
+        drafted = _draft(deadline, Sketch(pasted), read_only, Lent())
+        drafted.notes += [] if drafted.needs_confirmation else checks.warnings(read_manifest(drafted.manifest))
+        return drafted
+    base = base_source.read(backend, source)
+    sketch, secrets = borrowing.sketch_for(backend, pasted, base)
+    manifest = read_manifest({"name": "draft", "request": sketch.request | {"readOnly": True}, "auth": sketch.auth})
+    budget, counters = borrowing.budget_for(backend, base, sketch.request["url"])
+    meter = Meter(replace(backend, clock=deadline), budget, counters)
+    with tokens.token_store(backend, given_grant(manifest.auth, secrets), base.stored, deadline.at) as token_store:
+        try:
+            drafted = _draft(deadline, sketch, read_only, Lent(secrets, meter, budget, token_store))
+        except CallFailed as failure:
+            unused = [note for note in sketch.notes if note.startswith(borrowing.NOT_USED)]
+            raise CallFailed(" ".join([str(failure), *unused]), failure.status) from None
+    drafted.manifest = merging.merge(base, drafted.manifest, is_explored=not drafted.needs_confirmation)
+    if "concurrency" in base.part("paging"):
+        drafted.notes = [note for note in drafted.notes if note != paging.AT_ONCE]
+    drafted.notes += [] if drafted.needs_confirmation else merging.notes_on(drafted.manifest)
+    drafted.replaced = list(merging.replaced(base.manifest, drafted.manifest))
+    return drafted
+
+
+def _draft(deadline: Deadline, sketch: Sketch, read_only: bool, lent: Lent) -> Drafted:
     notes = sketch.notes
     request, taken_out = start.by_name(_respaced(sketch.request), notes)
     if request.get("method") == "POST":
         request = {"method": "POST", "readOnly": read_only} | request
-    probe = Probe(backend, sketch, request)
+    probe = Probe(deadline, sketch, request, lent)
     probe.manifest(request | {"readOnly": True})  # a bad request is refused before the user is asked to confirm it
     manifest: dict[str, Any] = {"name": _name(request["url"]), "request": request}
     if sketch.auth:
@@ -53,7 +88,6 @@ def draft(backend: Backend, text: str, read_only: bool = False) -> Drafted:
         manifest |= _explore(probe, request, taken_out, notes)
         manifest |= probe.reading
         manifest["flatten"] = {"dates": True}
-        notes += checks.warnings(read_manifest(manifest))
     used = secret_names(manifest)  # a token may have turned out to be a place in the list
     if secrets := {name: value for name, value in sketch.secrets.items() if name in used}:
         notes.insert(0, f"Moved into secrets: {', '.join(secrets)}.")
@@ -103,7 +137,7 @@ def _explore(probe: Probe, request: Request, taken_out: list[Slot], notes: list[
     notes += [*_paging_notes(proposal), *_row_notes(data, probe.layout, sample, id_paths)]
     keys = {
         "name": name,
-        "description": "resultCap" in proposal.paging and f"{paging.NO_WAY} {paging.CAPPED}",  # notes are not kept
+        "description": "resultCap" in proposal.paging and paging.STOPGAP,  # notes are not kept
         "request": proposal.request,
         "paging": proposal.paging,
         **probe.layout,

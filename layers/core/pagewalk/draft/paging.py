@@ -11,11 +11,13 @@ from pagewalk.paging import objections
 from pagewalk.service.shown import count
 
 CONCURRENCY = 4
+AT_ONCE = f"The API shows no rate limit, so up to {CONCURRENCY} calls are made at once."
 NO_WAY = "The API seems to have more records than it sent, but no way to page worked. Fill in paging from its docs."
 CAPPED = (
     "paging.resultCap only keeps runs partial until then: it is not the API's cap, so narrowing the query, "
     "as a run will advise, does not help. Take it out once paging works."
 )
+STOPGAP = f"{NO_WAY} {CAPPED}"
 
 
 def propose(clues: Clues) -> Proposal:
@@ -43,7 +45,7 @@ def propose(clues: Clues) -> Proposal:
         clues.probe.saw_more() or (clues.has_usual_length and not tried_all) or _is_held_back(clues, proposal)
     ):
         proposal.paging["resultCap"] = clues.length
-        proposal.notes.append(f"{NO_WAY} {CAPPED}")
+        proposal.notes.append(STOPGAP)
     elif not found:
         everything = f"everything ({count(clues.length, 'record')})"
         proposal.notes.append(f"No sign of paging was found, so one call is taken to give {everything}. Check that.")
@@ -77,4 +79,4 @@ def _set_concurrency(clues: Clues, found: Proposal) -> None:
     is_counted = found.paging["mode"] in ("page", "offset") and found.paging.keys() & {"totalPath", "pageCountPath"}
     if is_counted and not clues.probe.is_metered:
         found.paging["concurrency"] = CONCURRENCY
-        found.notes.append(f"The API shows no rate limit, so up to {CONCURRENCY} calls are made at once.")
+        found.notes.append(AT_ONCE)

@@ -1,11 +1,15 @@
 """The few calls that a draft is made from. Each goes through a checked manifest, as a run's would."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from pagewalk.backends.ports import Backend
+from pagewalk.auth.rotation import TokenStore
+from pagewalk.auth.sessions import SharedLogins
+from pagewalk.budget.meter import Meter
+from pagewalk.budget.windows import Spent, check_run
 from pagewalk.client.caller import Caller
 from pagewalk.draft.marks import Marker, shared_column
 from pagewalk.draft.sketch import Sketch
@@ -18,7 +22,7 @@ from pagewalk.http.requests import query
 from pagewalk.http.retry import BACKOFF, LONG_WAIT, Tries, Wait
 from pagewalk.http.wire import HttpRequest, HttpResponse
 from pagewalk.manifest.loading import read_manifest
-from pagewalk.manifest.model import Manifest
+from pagewalk.manifest.model import Budget, Manifest
 from pagewalk.paging import objections
 from pagewalk.paging.cursors import Cursor
 from pagewalk.paging.reply import Reply
@@ -64,11 +68,21 @@ class Answer:
         return bool(first.items) and len(self.marks - first.marks) * 2 > len(self.marks)
 
 
+class Lent(NamedTuple):
+    """By the source that the draft is for."""
+
+    secrets: Mapping[str, str] = {}
+    meter: Meter | None = None
+    budget: Budget | None = None
+    token_store: TokenStore | None = None
+
+
 class Probe:
     """Its first call is the request as it was given."""
 
-    def __init__(self, backend: Backend, sketch: Sketch, request: Request) -> None:
-        self._deadline, self._sketch, self._request = Deadline(backend), sketch, request
+    def __init__(self, deadline: Deadline, sketch: Sketch, request: Request, lent: Lent) -> None:
+        self._deadline, self._sketch, self._request, self._lent = deadline, sketch, request, lent
+        self._logins = SharedLogins()
         self._pages: dict[str, Answer] = {}
         self._again: list[Answer] = []  # later replies to the first request
         self._unexplained = False  # unseen records have come since the last of those
@@ -190,12 +204,15 @@ class Probe:
         return page
 
     def _call(self, manifest: Manifest, values: Values, link: Cursor | None) -> Answer:
-        caller = Caller(manifest, self._sketch.secrets, self, self._deadline, None, self._close)
+        secrets = {**self._lent.secrets, **self._sketch.secrets}
+        caller = Caller(manifest, secrets, self, self._deadline, self._lent.token_store, self._close, self._logins)
         is_guess = self.calls and not link  # which gets only one retry, since a 500 may be its answer
         try:
             reply = caller.fetch(values, link, self._admit, Tries(failed=len(BACKOFF) - 1 if is_guess else 0))
         except Wait as wait:
             raise GaveUp(f"The API asks for no call until {iso(wait.until)}.") from None
+        except Spent as spent:
+            raise GaveUp(str(spent)) from None
         except CallFailed as failure:
             if isinstance(failure, Misread) and failure.keys.keys() - self.reading.keys():
                 self.reading |= failure.keys
@@ -212,7 +229,17 @@ class Probe:
             raise Wait(self._closed_until)
         if wait > 0:
             self._deadline.sleep(wait)
+        if self._lent.meter and self._lent.budget:
+            check_run(self.calls, self._lent.budget)
+            try:
+                self._lent.meter.admit()
+            except Wait as wait:
+                raise Spent(f"No call is allowed until {iso(wait.until)}. {wait.why}") from None
+            except CallFailed as late:  # the pace leads past the deadline
+                raise Spent(str(late)) from None
         self.calls += 1
 
     def _close(self, until: float) -> None:
         self._closed_until = until
+        if self._lent.meter:
+            self._lent.meter.close(until)

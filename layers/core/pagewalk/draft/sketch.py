@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote, unquote_plus
@@ -28,7 +29,9 @@ _NOISE = re.compile(
 class Sketch:
     """`request` and `auth` are a manifest's."""
 
-    def __init__(self, pasted: Pasted) -> None:
+    def __init__(self, pasted: Pasted, taken: Collection[str] = ()) -> None:
+        """`taken` are names that no secret may get."""
+        self._taken = taken
         self.secrets: dict[str, str] = {}
         self.auth: dict[str, str] | None = None
         self.notes: list[str] = []
@@ -56,7 +59,7 @@ class Sketch:
 
     def _secret(self, name: str, value: str) -> str:
         name = re.sub(r"^[xX]-|[^A-Za-z0-9_-]", "", name)[:60] or "key"
-        while self.secrets.setdefault(name, value) != value:
+        while name in self._taken or self.secrets.setdefault(name, value) != value:
             name += "2"
         return f"{{secret:{name}}}"
 

@@ -6,8 +6,9 @@ Two letters are read as people mean them, not as Java does: `DD` is the day of t
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 MAX_LENGTH = 200
 
@@ -103,20 +104,29 @@ class DatePattern:
         return moment
 
 
-def zone_named(name: str) -> tzinfo:
-    """An IANA zone or an offset. Raises ValueError if there is none of that name."""
+def zone_named(given: str) -> tzinfo:
+    """An IANA zone or an offset, in any letter case. Raises ValueError if there is none of that name."""
+    name = given.strip()
     if name.upper() in ("Z", "UT", "UTC", "GMT"):
         return UTC
-    if name in _ZONE_HOURS:
-        return timezone(timedelta(hours=_ZONE_HOURS[name]))
+    if name.upper() in _ZONE_HOURS:
+        return timezone(timedelta(hours=_ZONE_HOURS[name.upper()]))
     try:
-        if match := re.fullmatch(f"(?:UTC|GMT)?({_OFFSET})", name):
+        if match := re.fullmatch(f"(?:UTC|GMT)?({_OFFSET})", name.upper()):
             digits = match[1][1:].replace(":", "")
             offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:] or 0))
             return timezone(-offset if match[1][0] == "-" else offset)
-        return ZoneInfo(name)
+        try:
+            return ZoneInfo(name)
+        except (KeyError, OSError):
+            return ZoneInfo(_zones_by_lower_case()[name.lower()])
     except (KeyError, ValueError, OSError, TypeError):
         raise ValueError(f"{name!r} is not a time zone such as UTC, Europe/Paris or -03:00") from None
+
+
+@cache
+def _zones_by_lower_case() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
 
 
 def _hour(found: dict[str, str]) -> int:

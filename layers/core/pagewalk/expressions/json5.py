@@ -12,6 +12,7 @@ import pyjson5
 
 from pagewalk.errors import Refused
 from pagewalk.expressions.numbers import may_lose_digits, read_fraction
+from pagewalk.expressions.placeholders import CANDIDATE, NAMES
 from pagewalk.problems import quoted
 
 MAX_DEPTH = 200
@@ -100,6 +101,7 @@ def _refuse_repeated_keys(text: str) -> None:
                 raise ValueError(f"has the key {quoted(word)} twice in one object, at {places}; keep one")
         elif token[0][0] != "/":
             word, at = token[0][1:-1] if token[0][0] in "\"'" else token[0], token.start()
+            word = pyjson5.decode(token[0]) if "\\" in word else word
 
 
 def size_text(size: int) -> str:
@@ -120,6 +122,11 @@ def _complaint(error: pyjson5.Json5DecoderException, text: str) -> str:
         cause = 'expected a straight quote ("), found a curly one'
     elif text.startswith("```", at):
         cause = "expected JSON, found a Markdown fence (```); remove it"
+    elif placeholder := _placeholder_at(text, at):
+        cause = (
+            f'a placeholder needs quotes, as in "{placeholder}". '
+            "One that is a whole string and stands for a number is still sent as a number"
+        )
     elif "NumericLiteral" in message:
         cause = "this number cannot be read"
     elif unclosed := re.match(r"Unclosed b'(\w+)'", message):
@@ -129,6 +136,13 @@ def _complaint(error: pyjson5.Json5DecoderException, text: str) -> str:
     else:
         cause = "expected a key or a value; text needs quotes"
     return f"is not valid JSON at {_place(text, at)}: {cause}"
+
+
+def _placeholder_at(text: str, at: int) -> str | None:
+    """Only its name is repeated, since the rest could be a secret."""
+    near = CANDIDATE.finditer(text, max(at - 200, 0), at + 200)
+    name = next((found["name"] for found in near if found.start() <= at < found.end() and found["name"] in NAMES), None)
+    return name and f"{{{name}{':NAME' * (name == 'secret')}}}"
 
 
 def _place(text: str, at: int) -> str:

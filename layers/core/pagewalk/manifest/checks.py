@@ -28,6 +28,10 @@ def refusals(manifest: Manifest, unread: Collection[str] = ()) -> list[Problem]:
 
 
 def warnings(manifest: Manifest) -> list[str]:
+    return [warning.message for warning in placed_warnings(manifest)]
+
+
+def placed_warnings(manifest: Manifest) -> list[Problem]:
     return [*_paging_warnings(manifest), *_sweep_warnings(manifest), *_credential_warnings(manifest)]
 
 
@@ -222,48 +226,62 @@ _RULES: list[tuple[Callable[[Manifest], Iterator[Problem]], tuple[str, ...]]] = 
 ]
 
 
-def _paging_warnings(manifest: Manifest) -> Iterator[str]:
+def _paging_warnings(manifest: Manifest) -> Iterator[Problem]:
     paging = manifest.paging
     for key in paging.model_dump(exclude_none=True):
         readers = [mode.model_fields["mode"].default for mode in MODES if key in mode.reads]
         if readers and key not in paging.reads:
-            yield f"paging.{key} has no effect, because paging.mode is {paging.mode} and not {' or '.join(readers)}."
-    yield from paging.warnings(manifest.request) if manifest.request else ()
+            because = f"because paging.mode is {paging.mode} and not {' or '.join(readers)}"
+            yield Problem(f"paging.{key}", f"paging.{key} has no effect, {because}.")
+    if manifest.request:
+        yield from (Problem("paging.mode", warning) for warning in paging.warnings(manifest.request))
     if manifest.windows and not (calendar := manifest.calendar).sends_end and calendar.step > calendar.unit.length:
-        yield "The request never uses {window.end}, so each call must cover a whole windows.step by itself."
+        said = "The request never uses {window.end}, so each call must cover a whole windows.step by itself."
+        yield Problem("windows.step", said)
     if manifest.for_each and not manifest.uses("item"):
-        yield "The request never uses {item}, so forEach makes the same calls for every item."
+        yield Problem("forEach", "The request never uses {item}, so forEach makes the same calls for every item.")
 
 
-def _sweep_warnings(manifest: Manifest) -> Iterator[str]:
-    moving = [f"The request uses {{{name}}}" for name in MOVING if manifest.uses(name)]
+def _sweep_warnings(manifest: Manifest) -> Iterator[Problem]:
+    moving = [(_user_of(manifest, name), f"The request uses {{{name}}}") for name in MOVING if manifest.uses(name)]
     if manifest.windows and is_relative(manifest.windows.start):
-        moving.insert(0, f"windows.from is {manifest.windows.start} before now")
+        moving.insert(0, ("windows.from", f"windows.from is {manifest.windows.start} before now"))
     if moving and not (manifest.incremental or manifest.changes):
-        yield (
-            f"{moving[0]}, which moves, so older rows will be swept once the API stops "
-            "returning them. Set incremental or changes to keep them."
+        key, what = moving[0]
+        yield Problem(
+            key,
+            f"{what}, which moves, so older rows will be swept once the API stops "
+            "returning them. Set incremental or changes to keep them.",
         )
     if manifest.uses("offset.timestamp") and not manifest.changes:
-        yield "The request uses {offset.timestamp} without changes, so it always asks for everything since 1970."
+        said = "The request uses {offset.timestamp} without changes, so it always asks for everything since 1970."
+        yield Problem("changes", said)
 
 
-def _credential_warnings(manifest: Manifest) -> Iterator[str]:
-    for place in dict.fromkeys(written_credentials(manifest)):
-        yield f"{place} looks like a credential. Write it as {{secret:NAME}}, or exports will show it."
+def _user_of(manifest: Manifest, name: str) -> str:
+    """The first key that holds this placeholder."""
+    return next(key for key, value in manifest.templates() if any(each.name == name for each in placeholders_in(value)))
+
+
+def _credential_warnings(manifest: Manifest) -> Iterator[Problem]:
+    for key, place in dict.fromkeys(written_credentials(manifest)):
+        yield Problem(key, f"{place} looks like a credential. Write it as {{secret:NAME}}, or exports will show it.")
     for key, request in _requests(manifest):
         if not request.verify_tls:
-            yield f"{key}.verifyTls is false, so anyone on the way can read or alter the calls."
+            said = f"{key}.verifyTls is false, so anyone on the way can read or alter the calls."
+            yield Problem(f"{key}.verifyTls", said)
 
 
-def written_credentials(manifest: Manifest) -> Iterator[str]:
-    """Where a credential seems to be written out."""
-    yield from written_among(manifest.named_values())
+def written_credentials(manifest: Manifest) -> Iterator[tuple[str, str]]:
+    """Where a credential seems to be written out: the key's path, and the place in words."""
     items = within("forEach.values", "body", "", manifest.for_each and manifest.for_each.values)
-    yield from (_place(named) for named in items if _credentials(named))  # these are data, and no templates
+    # The items are data, and no templates.
+    for named in (*filter(_is_written_out, manifest.named_values()), *filter(_credentials, items)):
+        is_member = named.key.endswith((".headers", ".params"))
+        yield f"{named.key}.{named.name}" if is_member else named.key, _place(named)
     for key, request in _requests(manifest):
         if request.proxy and urls.has_password(request.proxy):
-            yield f"The password in {key}.proxy"
+            yield f"{key}.proxy", f"The password in {key}.proxy"
 
 
 def credentials_from(manifest: Manifest, values: Collection[str]) -> Iterator[str]:
@@ -272,9 +290,11 @@ def credentials_from(manifest: Manifest, values: Collection[str]) -> Iterator[st
 
 
 def written_among(values: Iterable[Named]) -> Iterator[str]:
-    for named in values:
-        if any(not any(placeholders_in(text)) for text in _credentials(named)):
-            yield _place(named)
+    return map(_place, filter(_is_written_out, values))
+
+
+def _is_written_out(named: Named) -> bool:
+    return any(not any(placeholders_in(text)) for text in _credentials(named))
 
 
 def _credentials(named: Named) -> list[str | int]:

@@ -309,6 +309,13 @@ class Manifest(Model):
         """The path of the field of this name, unless the column is inferred."""
         return next((key for key, field in self.fields_by_key.items() if field.name == name), None)
 
+    def misfit_key(self, name: str) -> str | None:
+        """The key to change if this field drops values. Text takes any one value, so it drops only lists."""
+        if not (key := self.field_key(name)):
+            return None
+        field = self.fields_by_key[key]
+        return f"{key}.multiValued" if field.type in ("STRING", "TEXT") and not field.multi_valued else f"{key}.type"
+
     @property
     def credential_key(self) -> str:
         """Where the credential is, or belongs: in `auth`, unless the request has a secret in its place."""

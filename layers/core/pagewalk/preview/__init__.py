@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -10,10 +9,10 @@ from typing import Any
 
 import orjson
 
-from pagewalk.auth.rotation import Grant, TokenStore
 from pagewalk.backends.ports import Backend
 from pagewalk.budget.meter import Meter
 from pagewalk.budget.windows import Spent, check_run
+from pagewalk.client import non_answers
 from pagewalk.client.call_log import without_credentials
 from pagewalk.client.caller import Caller
 from pagewalk.client.page_reader import PageReader
@@ -27,21 +26,21 @@ from pagewalk.paging.seen import Seen
 from pagewalk.partitions import for_each
 from pagewalk.preview.estimate import estimate_walk
 from pagewalk.preview.findings import findings_in
+from pagewalk.preview.reply_types import types_of
 from pagewalk.preview.result import FailedCall, Finding, Page, Preview, ShownColumn
 from pagewalk.preview.start import first_walk
 from pagewalk.rows.columns import Column
+from pagewalk.rows.items import NoRecords
 from pagewalk.rows.mapper import Mapper
 from pagewalk.rows.results import Cells, Row, Tally
 from pagewalk.rows.values import text_of
-from pagewalk.service import budgets, secrets
+from pagewalk.service import budgets, secrets, tokens
 from pagewalk.service.deadline import Deadline
 from pagewalk.sources import registry
 from pagewalk.sources import state as states
 from pagewalk.sources.grants import given_grant
-from pagewalk.sources.lock import locked
 from pagewalk.sources.registry import SavedSource
 from pagewalk.sources.source import UnsavedSource
-from pagewalk.sources.token_store import SecretTokenStore
 
 PAGES = 2
 ROWS = 20
@@ -62,7 +61,7 @@ def preview(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None
     mapper = Mapper(manifest, deadline.now)
     if not (walk := first_walk(backend, manifest, stored, item, value)):
         return Preview(findings=[Finding(level="note", path="changes", message=NOTHING_LEFT)])
-    with _token_store(backend, given_grant(manifest.auth, values), stored, deadline.at) as token_store:
+    with tokens.token_store(backend, given_grant(manifest.auth, values), stored, deadline.at) as token_store:
         caller = Caller(manifest, values, deadline, deadline, token_store, meter.close)
         sample = _Sample(reader := PageReader(manifest, caller, walk, Seen(), item, value), mapper, meter)
         sample.take()
@@ -71,9 +70,11 @@ def preview(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None
     result.rows = list(_rows(sample.rows, mapper.columns))
     if sample.fetch_failed and (failed := caller.failed_call()):
         result.failed_call = FailedCall(**failed[0].model_dump(), status=failed[1])
-    if sample.first:
-        result.reply, result.reply_cut = _reply_text(sample.first.data)
-    result.findings += findings_in(reader, sample.first, sample.tallies, _blank(sample, mapper.columns))
+    if sample.replies:
+        _show_reply(result, [reply.data for reply in sample.replies], manifest)
+    first, blank = next(iter(sample.replies), None), _blank(sample, mapper.columns)
+    result.findings[:0] = findings_in(reader, first, sample.tallies, blank, sample.has_list)
+    result.findings.sort(key=lambda finding: ("error", "warning", "note").index(finding.level))
     for finding in result.findings:
         finding.message = caller.redactor.text(finding.message)[:MAX_FINDING]
     if walk.counted.pages and walk.query.full and not result.failed:  # changes say nothing of a full walk
@@ -87,7 +88,8 @@ class _Sample:
     def __init__(self, reader: PageReader, mapper: Mapper, meter: Meter) -> None:
         self._reader, self._mapper, self._meter = reader, mapper, meter
         self.result = Preview()
-        self.first: Reply | None = None
+        self.replies: list[Reply] = []
+        self.has_list = True  # unless the first reply shows that the records path misses it
         self.fetch_failed = False
         self.tallies: list[Tally] = []
         self.rows: dict[str, Cells] = {}  # the first few
@@ -99,23 +101,27 @@ class _Sample:
             while walk.counted.pages < PAGES and not walk.ending:
                 self._page()
         except CallFailed as failure:
+            self.has_list &= bool(self.tallies) or not isinstance(failure, NoRecords)
             self._reader.fail(failure)
             is_the_end = walk.ending and walk.ending.reason == "end"
             self.fetch_failed = len(self.result.pages) == len(self.tallies) and not is_the_end
         except TooLarge as error:
-            self.result.findings.append(Finding(level="error", path="", message=str(error)))
+            self.result.findings.append(Finding(level="error", path=error.setting or "", message=str(error)))
         except Spent as spent:
-            self._stopped(str(spent))
+            self._stopped(str(spent), spent.setting or "budget")
         except Wait as wait:
-            self._stopped(f"No call is allowed until {iso(wait.until)}. {wait.why}")
+            self._stopped(f"No call is allowed until {iso(wait.until)}. {wait.why}", "budget")
 
     def _page(self) -> None:
         walk, result = self._reader.walk, self.result
         reply = self._reader.fetch(walk.position, self._admit, Tries())
-        self.first = self.first or reply
+        self.replies.append(reply)
         request = without_credentials(reply.request)
         result.pages.append(page := Page(**request.model_dump(), status=reply.status, token=reply.token))
         taken = self._reader.read(reply)
+        self.has_list &= bool(self.tallies) or not non_answers.is_envelope(
+            self._reader.manifest, taken.found, reply.data
+        )
         for rows in self._mapper.map(taken.records, taken.scope, tally := taken.tally):
             self._keep(row for row in rows if isinstance(row, Row))
         self._reader.step_past(taken)
@@ -136,27 +142,12 @@ class _Sample:
         self._meter.admit()
         self.result.calls += 1
 
-    def _stopped(self, why: str) -> None:
+    def _stopped(self, why: str, path: str) -> None:
         if self.tallies:
-            finding = Finding(level="note", path="budget", message=f"Only one page was fetched. {why}")
+            finding = Finding(level="note", path=path, message=f"Only one page was fetched. {why}")
         else:
-            finding = Finding(level="error", path="budget", message=why)
+            finding = Finding(level="error", path=path, message=why)
         self.result.findings.append(finding)
-
-
-@contextmanager
-def _token_store(
-    backend: Backend, grant: Grant | None, stored: SavedSource | None, deadline: float
-) -> Iterator[TokenStore | None]:
-    if grant is None:
-        yield None
-    elif stored is None:
-        raise Refused(
-            "Save this source first, with `pagewalk import`: a call may replace its refresh token, which must be kept."
-        )
-    else:
-        with locked(backend, stored.id, deadline) as lock:
-            yield SecretTokenStore(lock, grant)
 
 
 def _first_item(backend: Backend, manifest: Manifest) -> tuple[str, Any, int]:
@@ -200,12 +191,14 @@ def _published(value: Any, column: Column) -> Any:
     return text_of(value) if column.type == "STRING" else value
 
 
-def _reply_text(data: Any) -> tuple[str | None, bool]:
+def _show_reply(result: Preview, replies: list[Any], manifest: Manifest) -> None:
+    result.reply_cut = True
     for elements, characters in ((50, 5000), (10, 1000), (2, 200)):
-        shown = _shortened(data, elements, characters)
+        shown = _shortened(replies[0], elements, characters)
         if len(text := orjson.dumps(exact(shown))) <= MAX_SHOWN:
-            return text.decode(), shown != data
-    return None, True
+            result.reply, result.reply_cut = text.decode(), shown != replies[0]
+            result.reply_types = orjson.dumps(types_of(shown, replies, manifest.empty_as_null)).decode()
+            return
 
 
 def _shortened(value: Any, elements: int, characters: int) -> Any:

@@ -9,28 +9,50 @@ from pagewalk.expressions.dates import iso
 from pagewalk.manifest import checks
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging.reply import Reply
-from pagewalk.paging.walk import Walk
+from pagewalk.paging.walk import Ending, Walk
 from pagewalk.preview.result import Finding
+from pagewalk.rows.items import what_it_holds
 from pagewalk.rows.results import Tally
 
-Found = Iterator[tuple[Literal["error", "warning", "note"], str, str]]
+Said = tuple[Literal["error", "warning", "note"], str, str]  # with the key's path, and the message
+Found = Iterator[Said]
 
 
-def findings_in(reader: PageReader, first: Reply | None, tallies: list[Tally], blank: list[str]) -> list[Finding]:
-    """The gravest first. `blank` are the declared fields that no row has a value in."""
+def findings_in(
+    reader: PageReader, first: Reply | None, tallies: list[Tally], blank: list[str], has_list: bool
+) -> list[Finding]:
+    """`blank` are the declared fields that no row has a value in."""
     manifest, walk = reader.manifest, reader.walk
-    found = [*_ending(manifest, walk, first), *_size(manifest, tallies), *_ids(manifest, walk, tallies)]
+    doubts: list[Said] = [("warning", path, message) for path, message in checks.placed_warnings(manifest)]
+    if first and not has_list:  # whatever else the rows show would only be a consequence
+        return _listed(
+            [("error", "records", _choose_the_list(manifest, first, None if tallies else walk.ending)), *doubts]
+        )
+    found = [*_ending(manifest, walk), *_size(manifest, tallies), *_ids(manifest, walk, tallies)]
     found += _start(walk)
     if first and tallies:
         found += _ignored_link(manifest, first)
-    found += _fields(tallies, blank)
+    found += _fields(manifest, walk, tallies, blank)
     if walk.counted.fetched and (idle := [path for path in manifest.exclude if path not in reader.excluded]):
         found.append(("note", "exclude", f"No record has these excluded paths; check them: {', '.join(idle[:20])}."))
     if reader.warning:
         found.append(("warning", "paging", reader.warning))
-    said = [*checks.warnings(manifest), *(warning for tally in tallies for warning in tally.warnings)]
-    found += [("warning", "", warning) for warning in dict.fromkeys(said)]
-    found.sort(key=lambda finding: ("error", "warning", "note").index(finding[0]))
+    told = {path for _, path, _ in found if "fields[" in path}
+    said = {warning: path for tally in tallies for warning, path in tally.settings.items() if path not in told}
+    return _listed([*found, *doubts, *(("warning", path, warning) for warning, path in said.items())])
+
+
+def _choose_the_list(manifest: Manifest, first: Reply, failure: Ending | None) -> str:
+    path = manifest.records_in(first.data)
+    if failure:
+        why = failure.message
+    else:
+        one = "The whole reply" if path == "$" else f"What is at {path!r}"
+        why = f"{what_it_holds(first.data)} {one} would now be one record; if it is, set id to its id."
+    return f"Choose the list that holds the records. {why}"
+
+
+def _listed(found: list[Said]) -> list[Finding]:
     return [Finding(level=level, path=path, message=message) for level, path, message in found]
 
 
@@ -43,7 +65,7 @@ def _start(walk: Walk) -> Found:
     yield "note", "changes", f"Like the next run, this asks only for changes, from the saved {start}.{quiet}"
 
 
-def _ending(manifest: Manifest, walk: Walk, first: Reply | None) -> Found:
+def _ending(manifest: Manifest, walk: Walk) -> Found:
     ending = walk.ending
     if ending is None:
         return
@@ -51,9 +73,10 @@ def _ending(manifest: Manifest, walk: Walk, first: Reply | None) -> Found:
         yield "note", "windows", "The window reaches paging.resultCap, so a run will halve it."
         return
     if ending.reason == "call_failed":
-        yield "error", "paging" if walk.counted.pages else "records" if first else "request", ending.message
+        yield "error", ending.setting or "request", ending.message
     elif ending.reason in ("stalled", "count_mismatch", "result_cap", "more_available"):
-        yield "warning", "paging", ending.message
+        is_capped = ending.reason == "result_cap" and manifest.paging.result_cap
+        yield "warning", ending.setting or ("paging.resultCap" if is_capped else "paging"), ending.message
     elif walk.last.reply == "repeat":
         cause = f"either that is all there is, or the API ignores the {manifest.paging.mode}"
         yield "warning", "paging", f"The second page repeats the first: {cause}."
@@ -80,8 +103,6 @@ def _ids(manifest: Manifest, walk: Walk, tallies: list[Tally]) -> Found:
     level: Literal["error", "warning"] = "warning" if walk.counted.usable else "error"
     if walk.counted.idless:
         yield level, "id", f"{walk.counted.idless} of {fetched} records have no id, and are skipped."
-    if lacking := keys.total() - walk.counted.usable:
-        yield level, "fields", f"{lacking} of {fetched} records lack a mandatory field, and are skipped."
     if fetched and walk.counted.deleted == fetched and walk.query.full:
         yield "warning", "deleted", "Every record is marked as deleted. Check deleted.path and deleted.equals."
     if fetched and not manifest.id:
@@ -91,12 +112,23 @@ def _ids(manifest: Manifest, walk: Walk, tallies: list[Tally]) -> Found:
 def _ignored_link(manifest: Manifest, first: Reply) -> Found:
     mode = manifest.paging.mode
     if manifest.paging.numbered and (links := first.signs(manifest.records, 0).of("link")):
-        yield "note", "paging", f"The reply has a next link at {links[0].path!r}, which {mode} mode ignores."
+        yield "note", "paging.mode", f"The reply has a next link at {links[0].path!r}, which {mode} mode ignores."
 
 
-def _fields(tallies: list[Tally], blank: list[str]) -> Found:
+def _fields(manifest: Manifest, walk: Walk, tallies: list[Tally], blank: list[str]) -> Found:
+    """At most one for each field."""
     dropped = sum((tally.dropped for tally in tallies), Counter[str]())
-    for name, count in dropped.items():
-        yield "warning", "fields", f"The field {name!r} dropped {count} of its values: they do not fit its type."
-    if blank := [name for name in blank if name not in dropped]:
-        yield "note", "fields", f"These fields have no value in any row; check their paths: {', '.join(blank[:20])}."
+    lacking = sum((tally.lacking for tally in tallies), Counter[str]())
+    examples = {path: warning for tally in tallies for warning, path in tally.settings.items()}
+    fetched = walk.counted.fetched
+    for key, field in manifest.fields_by_key.items():
+        name = field.name
+        level: Literal["error", "warning"] = "error" if lacking[name] and not walk.counted.usable else "warning"
+        skipped = f"{lacking[name]} of {fetched} records lack the mandatory field {name!r}, and are skipped."
+        if dropped[name] and (path := manifest.misfit_key(name)):
+            said = [f"The field {name!r} dropped {dropped[name]} of its values.", skipped * bool(lacking[name])]
+            yield level, path, " ".join(filter(None, [*said, examples.get(path)]))
+        elif lacking[name]:
+            yield level, f"{key}.{'path' if lacking[name] == fetched else 'mandatory'}", skipped
+        elif name in blank:
+            yield level, f"{key}.path", f"The field {name!r} has no value in any row. Check its path."

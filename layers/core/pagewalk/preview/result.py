@@ -46,6 +46,7 @@ class Preview(Shown):
     pages: list[Page] = Field(default_factory=list)
     failed_call: FailedCall | None = None
     reply: str | None = None  # the first reply, as JSON text
+    reply_types: str | None = None  # `reply`, with a field type that fits in place of each value
     reply_cut: bool = False  # long lists and strings in `reply` were shortened
     columns: list[ShownColumn] = Field(default_factory=list)
     rows: list[dict[str, Any]] = Field(default_factory=list)  # the first few, each with `_id`

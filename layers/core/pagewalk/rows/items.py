@@ -53,14 +53,14 @@ def find_records(manifest: Manifest, data: Any, names: Sequence[str] = ()) -> Fo
         return Found(None, names=names)
     value = compile_path(path)(data)
     if value is None and not exists(path, data):
-        raise NoRecords(f"The reply has nothing at the records path {path!r}. {_holds(data)}")
+        raise NoRecords(f"The reply has nothing at the records path {path!r}. {what_it_holds(data)}")
     if value is None or value == {}:
         return Found(None, names=names)
     items, keys = items_at(manifest, path, data)
     lone, warning = bool(items) and items[0] is value, None
     if lone:
         what = "an object" if type(value) is dict else "a single value"
-        warning = f"The records path {path!r} leads to {what}, read as one record. {_holds(data)}"
+        warning = f"The records path {path!r} leads to {what}, read as one record. {what_it_holds(data)}"
     if manifest.columns_path and items:
         names, has_header = _column_names(manifest.columns_path, data, items[0], names)
         items, keys = Records(items, keys).part(has_header, len(items))
@@ -97,7 +97,9 @@ def _column_names(path: str, data: Any, first: Any, earlier: Sequence[str]) -> t
     if type(given) is not list or not given or any(type(name) in (dict, list) for name in given):
         if earlier or type(first) is not list:
             return earlier, False
-        raise CallFailed(f"The reply has no list of names at columnsPath ({path}). {_holds(data)}").about("columnsPath")
+        raise CallFailed(f"The reply has no list of names at columnsPath ({path}). {what_it_holds(data)}").about(
+            "columnsPath"
+        )
     if len(given) > MAX_COLUMNS:
         message = f"The reply names more than {MAX_COLUMNS:,} columns at columnsPath ({path})."
         raise CallFailed(message).about("columnsPath")
@@ -130,7 +132,7 @@ def _blank_excluded_cells(cells: list[Any], records: list[Any], names: Sequence[
                 row[at] = None
 
 
-def _holds(data: Any) -> str:
+def what_it_holds(data: Any) -> str:
     lists = sorted(islice(lists_in(data), 100), key=lambda found: -len(found[1]))[:8]
     if lists:
         return "The reply holds lists at: " + ", ".join(f"{path[:120]} ({len(found)})" for path, found in lists) + "."

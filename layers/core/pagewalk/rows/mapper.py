@@ -126,7 +126,7 @@ class Mapper:
         keys = self._keys(records, values, scope)
         self._note(self._shape, records, mapped, keys, tally)
         tally.keys += filter(None, keys)
-        usable = self._usable(keys, values)
+        usable = self._usable(keys, values, tally)
         tally.usable += len(usable)
         self._note_times((records.values[at] for _, at in usable), tally)
         if not (self._shape.id or tally.likeness) and self._manifest.paging.is_paged:
@@ -162,19 +162,22 @@ class Mapper:
             return parts[0]
         return [ids.join((*scope.prefix, *own)) if all(own) else None for own in zip(*parts, strict=True)]
 
-    def _usable(self, keys: list[str | None], values: list[Cells]) -> list[tuple[str, int]]:
+    def _usable(self, keys: list[str | None], values: list[Cells], tally: Tally) -> list[tuple[str, int]]:
         """The key and position of each record that has its id and mandatory fields."""
-        lacking = {at for name in self._shape.mandatory for at, row in enumerate(values) if row[name] is None}
+        gaps = [(name, at) for name in self._shape.mandatory for at, row in enumerate(values) if row[name] is None]
+        tally.lacking.update(name for name, _ in gaps)
+        lacking = {at for _, at in gaps}
         return [(key, at) for at, key in enumerate(keys) if key and at not in lacking]
 
     def _note(self, shape: Shape, records: Records, mapped: Mapped, keys: Sequence[str | None], tally: Tally) -> None:
         shape.note(self.coverage, records.values, mapped.rows)
-        tally.warn(*mapped.warnings)
+        tally.warn(*mapped.warnings, about="flatten")
         for name, at, value in mapped.misfits:
             tally.dropped[name] += 1
             if name not in self._shown:
                 self._shown.add(name)
-                tally.warn(_dropped(self._columns.by_name.get(name), name, keys[at], value))
+                said = _dropped(self._columns.by_name.get(name), name, keys[at], value)
+                tally.warn(said, about=self._manifest.misfit_key(name) or "fields")
 
     def _times(self, records: Iterable[Any]) -> list[float | None]:
         """Of their last changes."""
@@ -187,14 +190,15 @@ class Mapper:
         changes, times = self._manifest.changes, self._times(records)
         tally.times += (readable := [time for time in times if time is not None])
         if changes and len(readable) < len(times) and not (readable and changes.initial == "omit"):
-            tally.warn(f"Some records have no readable time at {changes.path!r}; check it and changes.format.")
+            said = f"Some records have no readable time at {changes.path!r}; check it and changes.format."
+            tally.warn(said, about="changes.path")
 
     def _expanded(self, key: str, record: Any, values: Cells, scope: Scope, tally: Tally) -> Iterator[Entry]:
         """One row at a time, since each repeats its parent's values."""
         cut_short = set(self._cut_lists(self._shape, record))
         for path in cut_short:
             tally.cut_short = True
-            tally.warn(f"The API cut the list {path!r} short in some records; ask it for more items.")
+            tally.warn(f"The API cut the list {path!r} short in some records; ask it for more items.", about="expand")
         row_id, whole = None, not (cut_short or self._appends)
         for row_id, cells in self._descend(self._shape, key, record, values, scope, tally):
             if cells is None:
@@ -246,7 +250,7 @@ class Mapper:
         """Gives the values their stored names. Inferred ones lose their nulls, to compare equal."""
         stored = self._columns.stored
         if self._inferring:
-            tally.warn(*self._columns.infer(row.cells for row in rows))
+            tally.warn(*self._columns.infer(row.cells for row in rows), about="fields")
             for row in rows:
                 if self._columns.has_renamed or None in row.cells.values():
                     row.cells = {stored[name]: value for name, value in row.cells.items() if value is not None}

@@ -1,6 +1,7 @@
 """What mapping gives: entries to stage, and a tally. `key` is a record's id, and `id` a row's `_id`."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,13 +51,20 @@ class Tally:
     items: int = 0  # expanded
     duplicate_items: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
+    lacking: Counter[str] = field(default_factory=Counter)  # by mandatory field, the records with no value in it
     warnings: list[str] = field(default_factory=list)
+    settings: dict[str, str] = field(default_factory=dict)  # by warning, the path of the key that it concerns
     cut_short: bool = False
     times: list[float] = field(default_factory=list)  # of the records' last changes, in order
     likeness: list[int] = field(default_factory=list)  # see ids.likeness
 
-    def warn(self, *warnings: str) -> None:
+    def warn(self, *warnings: str, about: str) -> None:
         self.warnings += [warning for warning in warnings if warning not in self.warnings]
+        self.settings |= dict.fromkeys(warnings, about)
+
+    def mask(self, masked: Callable[[str], str]) -> None:
+        self.settings = {masked(warning): self.settings[warning] for warning in self.warnings}
+        self.warnings = list(self.settings)
 
 
 class Coverage(BaseModel, defer_build=True):

@@ -99,16 +99,17 @@ def _skipped(run: _Run) -> Advice:
 
 def _dropped(run: _Run) -> Advice:
     name = max(run.report.dropped, key=lambda name: run.report.dropped[name])
-    if not (key := run.manifest.field_key(name)):
+    if not (setting := run.manifest.misfit_key(name)):
         return Advice(setting=None, text="NaN and Infinity cannot be stored. No setting keeps them.")
+    key, _, member = setting.rpartition(".")
+    if member == "multiValued":
+        return Advice(setting=setting, text=f"{name!r} has lists of values. Make it multiValued.")
     field = run.manifest.fields_by_key[key]
-    if field.type in ("STRING", "TEXT") and not field.multi_valued:
-        return Advice(setting=f"{key}.multiValued", text=f"{name!r} has lists of values. Make it multiValued.")
     way_out = (
         "Give it their format, or make it a STRING" if field.type == "DATE" else "Choose a type that holds them all"
     )
     lists = "" if field.multi_valued else "; if they are lists, make it multiValued"
-    return Advice(setting=f"{key}.type", text=f"Values of {name!r} do not fit {field.type}. {way_out}{lists}.")
+    return Advice(setting=setting, text=f"Values of {name!r} do not fit {field.type}. {way_out}{lists}.")
 
 
 def _same_ids(run: _Run) -> Advice:

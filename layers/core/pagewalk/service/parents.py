@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from pagewalk.backends.ports import Table, Write
 from pagewalk.errors import Problem, Refused
-from pagewalk.settings.schedule import After
+from pagewalk.settings.schedule import After, Schedule
 from pagewalk.sources import registry
 from pagewalk.sources.source import Source
 
@@ -40,11 +40,19 @@ def parents_first(names: list[str], find: Find) -> list[str]:
         raise Refused(f"These sources would form a cycle: {cycle}. Remove a forEach or a schedule.after.") from None
 
 
-def check_after(source: Source, find: Find) -> None:
+def check_after(schedule: Schedule | None, find: Find) -> None:
     """A source that runs after one that does not exist would never run, and never say why."""
-    if isinstance(source.schedule, After) and find(source.schedule.after) is None:
-        message = f"There is no source named {source.schedule.after!r}. Save that one first."
+    if isinstance(schedule, After) and find(schedule.after) is None:
+        message = f"There is no source named {schedule.after!r}. Save that one first."
         raise Refused([Problem("schedule.after", message)])
+
+
+def warnings(table: Table, source: Source) -> list[str]:
+    """A forEach may name a source that is still to come."""
+    parent = source.manifest.for_each.source if source.manifest.for_each else None
+    if parent is None or registry.id_of(table, parent):
+        return []
+    return [f"forEach.source names {parent!r}, and there is no such source. Runs fail until it exists and has run."]
 
 
 def refuse_if_followed(table: Table, name: str, what: str) -> None:

@@ -39,18 +39,20 @@ def import_file(backend: Backend, data: bytes, dry_run: bool = False) -> list[Im
 
 def import_sources(backend: Backend, value: Any, dry_run: bool = False) -> list[Imported]:
     """Checks every entry before it saves any. Saving one that is already so changes nothing, so it can be repeated."""
-    entries = read_sources(value)
+    entries = [saving.trimmed(backend.table, entry) for entry in read_sources(value)]
     find = parents.finder(backend.table, {unsaved.source.name: unsaved.source for unsaved in entries})
     given: dict[str, UnsavedSource] = {}
     imported: dict[str, Imported] = {}
     problems: list[Problem] = []
     for at, entry in enumerate(entries):
         name = entry.source.name
+        if name in given:  # the two differed in the spaces around them
+            problems.append(Problem(f"[{at}].name", "expected each name once in the file, found this one again"))
         stored = registry.find(backend.table, name)
         given[name] = _as_imported(entry, stored)
         try:
             imported[name] = _foreseen(stored, secrets.merge(backend, given[name], stored))
-            parents.check_after(entry.source, find)
+            parents.check_after(entry.source.schedule, find)
         except Refused as refusal:
             whose = f" (in the source {name!r})"
             problems += under(f"[{at}]", (Problem(path, text + whose) for path, text in refusal.problems))

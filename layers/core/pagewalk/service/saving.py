@@ -1,17 +1,21 @@
 """Saving and deleting. Each is one transaction over the source, its name, its state and its links."""
 
 import json
+import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
 from random import random
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
 from pagewalk.backends.ports import Backend, Stale, Table, Write
 from pagewalk.delivery import follow
 from pagewalk.errors import Conflict, NotFound
+from pagewalk.expressions import json5
 from pagewalk.schedule import next_run, tick
 from pagewalk.service import budgets, parents, secrets
+from pagewalk.settings.schedule import After
 from pagewalk.sources import deleting, registry, state
 from pagewalk.sources.registry import SavedSource
 from pagewalk.sources.source import Source, UnsavedSource
@@ -51,10 +55,38 @@ def put(backend: Backend, unsaved: UnsavedSource) -> Saved:
         return _save(backend, unsaved, lambda: registry.find(backend.table, unsaved.source.name))
 
 
-def check(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None, forget: Collection[str] = ()) -> None:
-    """Raises what a save would, and writes nothing."""
-    secrets.merge(backend, unsaved, stored, forget)
-    _placed(backend.table, stored.id if stored else "", stored.source if stored else None, unsaved.source)
+def check(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None, forget: Collection[str] = ()) -> Source:
+    """Raises what a save would, and writes nothing. Gives the source as it would be saved."""
+    source = secrets.merge(backend, trimmed(backend.table, unsaved), stored, forget).source
+    _placed(backend.table, stored.id if stored else "", stored.source if stored else None, source)
+    return source
+
+
+def trimmed(table: Table, unsaved: UnsavedSource) -> UnsavedSource:
+    """With no spaces around its name or its parents', unless an earlier release saved a source under just that name."""
+
+    def meant(name: str) -> str:
+        is_kept = name.strip() in (name, ".", "..") or table.get(registry.NAMES, name)
+        return name if is_kept else name.strip()
+
+    source = unsaved.source
+    update: dict[str, Any] = {"name": meant(source.name)}
+    if isinstance(source.schedule, After):
+        update["schedule"] = After(after=meant(source.schedule.after))
+    for_each = (manifest := source.manifest_object or {}).get("forEach") or {}
+    if (parent := for_each.get("source")) and meant(parent) != parent:
+        manifest = manifest | {"forEach": for_each | {"source": meant(parent)}}
+        update["json_api_manifest"] = _as_sent(manifest, source.json_api_manifest, parent)
+    return replace(unsaved, source=source.model_copy(update=update))
+
+
+def _as_sent(manifest: dict[str, Any], sent: Any, parent: str) -> dict[str, Any] | str:
+    """Text stays text, with its comments, if trimming the quoted name is all that it takes."""
+    if isinstance(sent, str):
+        text = re.sub(f"""(?<=["']){re.escape(parent)}(?=["'])""", lambda found: found[0].strip(), sent)
+        if json5.parse_text(text) == manifest:
+            return text
+    return manifest
 
 
 def changes_nothing(stored: SavedSource, merged: secrets.Merged) -> bool:
@@ -78,7 +110,7 @@ def delete(backend: Backend, source_id: str) -> None:
 def _save(
     backend: Backend, unsaved: UnsavedSource, current: Callable[[], SavedSource | None], forget: Collection[str] = ()
 ) -> Saved:
-    new_id = uuid4().hex
+    new_id, unsaved = uuid4().hex, trimmed(backend.table, unsaved)
     # Secret versions written so far, by source, the version they replace and content, so that a retry writes no other.
     versions: dict[tuple[str, str | None, str], str] = {}
     touched: set[str] = set()  # the sources whose secret may be left with no owner
@@ -141,7 +173,7 @@ def _placed(table: Table, source_id: str, old: Source | None, source: Source) ->
         writes.append(Write(registry.NAMES, old_name, None))
     find_source = parents.finder(table, pending)
     parents.parents_first([source.name], find_source)
-    parents.check_after(source, find_source)
+    parents.check_after(source.schedule, find_source)
     return writes + parents.writes(source_id, old_parents, source.parents)
 
 

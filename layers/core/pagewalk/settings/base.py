@@ -189,7 +189,7 @@ def _date_format(text: str) -> str:
 def _zone(text: str, info: ValidationInfo) -> str:
     if from_user(info):
         dates.parser(None, text)
-    return text
+    return text.strip()
 
 
 NotSwitch = BeforeValidator(_number)

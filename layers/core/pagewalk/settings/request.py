@@ -73,9 +73,9 @@ def _template(text: str) -> str:
 
 
 def _header_name(text: str) -> str:
-    if not re.fullmatch(_HEADER_NAME, text):
+    if not re.fullmatch(_HEADER_NAME, name := text.strip(" ")):
         raise ValueError("expected a header's name, such as X-Api-Key, with no space or colon")
-    return text
+    return name
 
 
 def _header_value(text: str) -> str:
@@ -98,9 +98,10 @@ def headers_in(given: Any) -> Any:
             given[name] = f"{given[name]},{value}" if name in given else value
     if not isinstance(given, dict):
         return given
-    for name in given:
-        _header_name(name)
-    return {name: value for name, value in given.items() if value is not None}
+    named = {_header_name(name): value for name, value in given.items()}
+    if len(named) < len(given):
+        raise ValueError("expected each header once, found two names that differ only in the spaces around them")
+    return {name: value for name, value in named.items() if value is not None}
 
 
 def _param_value(given: Any) -> str | list[str]:

@@ -94,8 +94,13 @@ def read_schedule(text: str) -> Schedule:
     given: Any = {"cron": text} if " " in text else {"every": _NAMED.get(text.lower(), text)}
     with contextlib.suppress(ValueError):
         given = json5.parse_text(text) if text.startswith(("{", '"')) else given
+    return check_schedule(text if text.lower() == "manual" else given)
+
+
+def check_schedule(given: Any) -> Schedule:
+    """Reads a source's `schedule`. Raises Refused."""
     try:
-        return read_as(_Setting, {"schedule": text if text.lower() == "manual" else given}).schedule
+        return read_as(_Setting, {"schedule": given}).schedule
     except ValidationError as error:
         raise Refused(problems_in(error)) from None
 

@@ -126,7 +126,7 @@ def _read_source_object(value: dict[str, Any]) -> UnsavedSource:
             check_plain(sent, "manifest", MAX_MANIFEST)
             read_manifest(parse_member(sent) if isinstance(sent, str) else sent)
     with _collecting(problems, "jsonApiSecrets"):
-        secrets |= read_secrets(value.get("jsonApiSecrets"))
+        secrets |= {name.strip(): secret for name, secret in read_secrets(value.get("jsonApiSecrets")).items()}
     with _collecting(problems):
         secrets |= read_secrets({AUTH_HEADER_SECRET: value.get(AUTH_HEADER_SECRET)})
     if problems or source is None:

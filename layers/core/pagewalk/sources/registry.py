@@ -44,7 +44,10 @@ def get(table: Table, source_id: str) -> SavedSource:
 
 
 def id_of(table: Table, name: str) -> str | None:
+    """Spaces around a name are passed over, unless an earlier release saved a source with them."""
     item = table.get(NAMES, name)
+    if item is None and name != name.strip() != "":
+        item = table.get(NAMES, name.strip())
     return item.doc.strip('"') if item else None
 
 
