@@ -3,6 +3,7 @@
 bench: .venv/dev .tools/dlt/installed .tools/postgres/installed bench-cold-start
 	$(BIN)/python -m bench.speed
 	$(BIN)/python -m bench.storage
+	$(BIN)/python -m bench.search
 	$(BIN)/python -m tests.simulation.requests
 
 HISTORIES ?= 10000

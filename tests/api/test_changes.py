@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from pagewalk.dataset import versions
+from pagewalk.dataset import log, versions
 from pagewalk.run import worker
 from pagewalk.service import record_history, records, restore_preview
 from tests.dataset.test_histories import Model, filled
@@ -26,7 +26,8 @@ def told(changes):
 
 
 @pytest.mark.parametrize(("seed", "where"), [(11, "engine"), (14, "on_aws")])
-def test_each_run_op_and_record_has_its_share_of_the_whole_log(request, seed, where):
+def test_each_run_op_and_record_has_its_share_of_the_whole_log(request, monkeypatch, seed, where):
+    monkeypatch.setattr(record_history, "QUIET", 1)
     model = Model(engine := request.getfixturevalue(where), seed)
     reports = []
     for _ in range(5):
@@ -41,12 +42,13 @@ def test_each_run_op_and_record_has_its_share_of_the_whole_log(request, seed, wh
         assert change.keys() == {"op", "_id", "run", "time", "record", *["before"] * (change["op"] == "updated")}
     for report in reports:
         own = [change for change in whole if change["run"] == report.run]
-        assert routes.all("changes", "changes", run=report.run, limit=25) == own
+        assert routes.all("changes", "changes", run=report.run, limit=100) == own
         for op in OPS:
-            pages = routes.pages("changes", run=report.run, op=op, limit=7)
+            limit = getattr(report, op) // 2 + 1
+            pages = routes.pages("changes", run=report.run, op=op, limit=limit)
             found = [change for page in pages for change in page["changes"]]
             assert found == [change for change in own if change["op"] == op]
-            assert (len(found), len(pages)) == (getattr(report, op), max(-(-len(found) // 7), 1))
+            assert (len(found), len(pages)) == (getattr(report, op), max(-(-len(found) // limit), 1))
     removed = [change for change in whole if change["op"] == "removed"]
     assert routes.all("changes", "changes", since="2020-01-01", op="removed") == removed
     for row_id in ["never", *(change["_id"] for change in [removed[0], whole[0], *whole[-3:]])]:
@@ -100,6 +102,20 @@ def test_a_page_of_history_ends_in_time_and_at_its_size(engine, monkeypatch):
     assert pages() == [[newest], [middle], [oldest]]
     monkeypatch.setattr(record_history, "PAGE_SECONDS", -1)
     assert pages() == [[newest], [], [middle], [oldest]]
+
+
+def test_history_passes_over_the_versions_that_left_a_row_where_it_was(engine, monkeypatch):
+    still = dict.fromkeys(range(1, 20), "still")
+    for number in range(7):
+        run_with(engine, still | {0: f"v{number}", 1: "late" if number else "early"})
+    searched, told_of = [], log.told_of
+    monkeypatch.setattr(log, "told_of", lambda *given: searched.append(given[1].number) or told_of(*given))
+    monkeypatch.setattr(record_history, "QUIET", 2)
+    routes = Routes(engine)
+    assert told(routes.get("history", recordId="5")["changes"]) == [("added", "still", None)]
+    assert searched == [7, 6, 1]
+    moved = told(routes.get("history", recordId="1")["changes"])  # compaction has written it again since
+    assert moved == [("updated", "late", {"v": "early"}), ("added", "early", None)]
 
 
 @pytest.mark.parametrize(("seed", "where"), [(0, "engine"), (1, "engine"), (2, "engine"), (3, "on_aws")])

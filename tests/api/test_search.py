@@ -113,7 +113,8 @@ class Model:
             case "DATE":
                 return datetime.fromisoformat(value)
             case "STRING" | "TEXT" | "JSON":
-                return "".join(c for c in unicodedata.normalize("NFD", value.lower()) if not unicodedata.combining(c))
+                letters = unicodedata.normalize("NFD", value[:20].lower())
+                return "".join(each for each in letters if not unicodedata.combining(each)) + value[20:]
         return value
 
     def check_facets(self, query, page):
@@ -279,6 +280,18 @@ def test_a_source_with_no_rows_or_no_columns(engine):
     expect(engine.run(single()), version=1)
     assert routes.get("records", q="a", sort="_id", filter={"_id": ["1"]})["records"] == []
     assert routes.get("columns") == {"version": 1, "total": 0, "columns": []}
+
+
+def test_the_most_columns_words_and_rows(engine):
+    engine.api.answer = lambda call: [{"id": n} | {f"c{k}": f"{n}w{k}" for k in range(999)} for n in range(3)]
+    engine.run(single())
+    engine.api.answer = lambda call: [{"id": n} for n in range(10_001)]
+    engine.run(single(name="long"))
+    wide = Routes(engine)
+    assert [row["id"] for row in wide.get("records", q=" ".join(f"2W99{k}" for k in range(9)) + " w")["records"]] == [2]
+    assert [column["filled"] for column in wide.get("columns")["columns"]] == [3] * 1000
+    found = Routes(engine, "long").all("records", "records", sort="id", order="desc", limit=10_000)
+    assert [row["id"] for row in found] == list(range(10_000, -1, -1))
 
 
 def test_too_much_to_fetch_is_refused_at_once_but_a_record_is_still_found(engine, towns, monkeypatch):

@@ -11,6 +11,8 @@ from pagewalk.rows.columns import Column
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+FOLDED = 20  # characters in which a sort ignores case and accents; over all of a long text it takes five times as long
+
 # The words that a value of each type can hold. Writing out a million numbers to look for "nurse" would be slow.
 WHOLE, FRACTION = r"-?[0-9]*", r"[0-9.e+-]+"
 SPELLINGS = {
@@ -49,9 +51,10 @@ def bind_values(db: "DuckDBPyConnection", column: Column, values: Sequence[Any])
 
 
 def has_word(db: "DuckDBPyConnection", columns: Sequence[Column], word: str) -> str:
+    """No word has a blank in it, so none is found across two values."""
     pattern = bind(db, word, "regexp_escape($1)")
     able = (column for column in columns if re.fullmatch(SPELLINGS.get(column.type, ".*"), word, re.IGNORECASE))
-    return "(" + " OR ".join(f"regexp_matches({_shown(column)}, {pattern}, 'i')" for column in able) + ")"
+    return f"regexp_matches(concat_ws(' ', {', '.join(map(_shown, able))}), {pattern}, 'i')"
 
 
 def has_any(db: "DuckDBPyConnection", column: Column, values: Sequence[Any]) -> str:
@@ -70,13 +73,14 @@ def sort_key(column: Column) -> str:
     def key(value: str) -> str:
         if column.type == "CURRENCY":
             return f"try_cast(split_part({value}, ',', 1) AS DOUBLE)"
-        return f"strip_accents(lower({value}))" if sql.TYPES[column.type] == "VARCHAR" else value
+        if sql.TYPES[column.type] == "VARCHAR":
+            return f"strip_accents(lower(left({value}, {FOLDED}))) || substr({value}, {FOLDED + 1})"
+        return value
 
     return f"[{key('_op')} FOR _op IN {value_of(column)}]" if column.multi_valued else key(value_of(column))
 
 
 def _shown(column: Column) -> str:
-    """As text. No word has a blank in it, so none is found across two of a list's elements."""
     stored = sql.name(column.stored)
     if column.multi_valued:
         return f"array_to_string([({sql.as_json(column, '_op')})::VARCHAR FOR _op IN {stored}], ' ')"

@@ -61,6 +61,13 @@ def check(backend: Backend, version: Version) -> None:
         fetch(backend, key)
 
 
+def unchanged_since(files: Files, version: Version, row_id: str) -> int:
+    """The version that wrote the row where it is: no later one has changed it. If that is not known, this one."""
+    found = files.db.execute(f"SELECT {parts.PART} FROM {Rows(files.path, version, []).with_id(files, row_id)}")
+    numbers = {number for (number,) in found.fetchall()}
+    return next((part.data.version for part in version.parts if part.number in numbers), 0) or version.number
+
+
 def as_changes(backend: Backend, version: Version, ids: list[str]) -> Iterator[Record]:
     """What makes each of these rows as the version has it, which for one that it lacks is a removal."""
     lacking = dict.fromkeys(ids)
