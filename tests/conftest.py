@@ -1,9 +1,12 @@
+import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import opensearch
+from pagewalk.backends.machine import collect_garbage_rarely
+from pagewalk.dataset import sql
+from tests.support import database, opensearch
 from tests.support.api import Api
 from tests.support.engine import Engine
 
@@ -24,6 +27,21 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+# These make many runs, and none is about DuckDB's settings or memory.
+SHARING_DUCKDB = {"auth", "budget", "client", "delivery", "paging", "partitions", "schedule", "sources"}
+
+
+def pytest_collection_finish():
+    """Or the collector would search all the loaded modules and tests again and again."""
+    gc.freeze()
+    collect_garbage_rarely()
+
+
+@pytest.fixture(autouse=True)
+def shared_duckdb(request, monkeypatch):
+    if request.path.parent.name in SHARING_DUCKDB:
+        monkeypatch.setattr(sql, "connect", database.connect)
 
 
 @pytest.fixture

@@ -167,7 +167,7 @@ class Provider:
 
 class TestProvidersMeter:
     @pytest.mark.parametrize("budget", [{}, {"callsPerDay": 99}])
-    @pytest.mark.parametrize("seconds", [3, 900])
+    @pytest.mark.parametrize("seconds", [3, 90])
     def test_no_call_is_made_while_none_are_left(self, engine, budget, seconds):
         provider = Provider(engine, 2, seconds)
         for _ in range(2):
@@ -183,17 +183,17 @@ class TestProvidersMeter:
         assert (look(engine, paged(), "s").calls, provider.refused) == (0, 0)
 
     def test_it_holds_for_the_sources_of_one_key(self, engine):
-        provider = Provider(engine, 6, 900)
+        provider = Provider(engine, 6, 90)
         assert [engine.run(keyed(name)).status for name in "ab"] == ["complete"] * 2
         assert provider.refused == 0
 
     def test_it_holds_for_the_source_that_a_preview_becomes(self, engine):
-        provider = Provider(engine, 2, 900)
+        provider = Provider(engine, 2, 90)
         look(engine, paged())
         assert (engine.run(paged()).status, provider.refused) == ("complete", 0)
 
     def test_no_more_calls_are_in_flight_than_are_left(self, engine):
-        provider, lock = Provider(engine, 4, 900, records=200), Lock()
+        provider, lock = Provider(engine, 4, 90, records=200), Lock()
 
         def answer(call):
             with lock:

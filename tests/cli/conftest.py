@@ -5,12 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import boto3
 import pytest
 from click.testing import CliRunner
 
 from pagewalk.api import remote
 from pagewalk.cli.main import pagewalk
-from pagewalk.console.scheduler import Scheduler
+from pagewalk.console import scheduler
+from tests.support.aws import quick_session
 from tests.support.deployment import Deployment
 
 
@@ -68,7 +70,9 @@ def stack(serve, tmp_path, monkeypatch):
     deployment = Deployment(serve, tmp_path / "stack")
     monkeypatch.setenv("AWS_ENDPOINT_URL", deployment.aws.url)
     monkeypatch.setattr(remote, "POLL_SECONDS", 0.02)
-    with Scheduler(deployment.backend, lambda message: None):
+    monkeypatch.setattr(scheduler, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(boto3, "Session", quick_session)
+    with scheduler.Scheduler(deployment.backend, lambda message: None):
         yield deployment
 
 

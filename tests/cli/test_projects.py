@@ -137,7 +137,8 @@ def test_a_home_with_a_line_end_is_the_same_home(cli, api, write, monkeypatch):
     assert len(api.calls) == 1
 
 
-def test_a_source_that_is_running_does_not_stop_the_others(cli, api, write):
+def test_a_source_that_is_running_does_not_stop_the_others(cli, api, write, monkeypatch):
+    monkeypatch.setattr("pagewalk.sources.lock.CHORE_POLLS", 1)  # the lease below is never given up
     file = write("p.json", project(api, entry("a"), entry("b")))
     cli("import", file)
     backend = open_backend(Path(".pagewalk"))

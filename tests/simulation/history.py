@@ -24,10 +24,11 @@ from pagewalk.schedule.tick import tick
 from pagewalk.service import history, runs, saving
 from pagewalk.sources import state
 from pagewalk.sources.loading import read_source
-from tests.simulation import database, tables
+from tests.simulation import tables
 from tests.simulation.cloud import SETTINGS, WRITES, Cloud, Session, error
 from tests.simulation.provider import KEY, RESULT_CAP, SECRET, SIZE, Provider
 from tests.simulation.turns import Turns
+from tests.support import database
 from tests.support.api import Answer
 from tests.support.engine import ManualClock, Scripted
 

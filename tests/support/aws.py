@@ -10,6 +10,7 @@ from pathlib import Path
 
 import boto3
 import yaml
+from boto3 import Session
 from moto import mock_aws
 
 from pagewalk.backends.aws import Settings, open_backend
@@ -94,8 +95,7 @@ class Account:
 
     def backend(self, scratch, clock=None):
         """Its session is `backend.aws()`: register botocore event hooks there before the first request."""
-        session = boto3.Session()
-        session._session.register_component("data_loader", _loader())
+        session = quick_session()
         session.events.register("before-parameter-build", self._note)
         return open_backend(self.settings, session, scratch, clock)
 
@@ -130,10 +130,16 @@ class Account:
         events.put_targets(Rule="finished", Targets=[{"Id": "queue", "Arn": arn}])
 
 
+def quick_session():
+    """Its loader is shared, because reading the service descriptions again takes longer than most tests."""
+    session = Session()
+    session._session.register_component("data_loader", _loader())
+    return session
+
+
 @cache
 def _loader():
-    """Shared, because reading the service descriptions again for each session takes longer than most tests."""
-    return boto3.Session()._session.get_component("data_loader")
+    return Session()._session.get_component("data_loader")
 
 
 class _CurrentStdout:
