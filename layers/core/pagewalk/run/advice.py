@@ -38,11 +38,11 @@ class _Run(NamedTuple):
 
 def for_run(report: Report, ending: Ending, manifest: Manifest, held_for: HeldFor) -> Advice | None:
     """None for a complete run that left nothing out."""
-    if report.file and report.status == "failed" and ending.reason in ("error", "crashed"):
-        what = (
-            "Choose the list that holds the records" if ending.setting else "Mend what the message names, if anything"
-        )
-        return Advice(setting=ending.setting, text=f"{what}, and upload the file again.")
+    if report.file and ending.reason == "crashed":
+        return Advice(setting=None, text="Upload the file again.")
+    if report.file and ending.reason == "error":
+        mend = f"Set {ending.setting} to match the file" if ending.setting else "Mend the file where the message says"
+        return Advice(setting=ending.setting, text=f"{mend}, and upload it again.")
     return BY_REASON[ending.reason](_Run(report, ending, manifest, held_for))
 
 
