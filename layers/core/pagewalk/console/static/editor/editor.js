@@ -1,110 +1,77 @@
-// The editor of one source, new or stored.
+// The editor of one source, new or stored: its settings, with the preview beside them.
 
-import * as api from "../lib/api.js";
-import { focus, h } from "../lib/dom.js";
-import { copy } from "../lib/json.js";
-import { linkTo, loadSource, sameSettings, withManifest } from "../lib/source.js";
-import { confirmLoss } from "../ui/dialog.js";
-import { toast } from "../ui/toast.js";
-import { button, notice } from "../ui/widgets.js";
-import { Connection } from "./connection.js";
-import { Form } from "./form.js";
-import { generalCard } from "./general.js";
-import { problemsAt, submit } from "./problems.js";
-import { Schedule } from "./schedule.js";
-import { secretsCard } from "./secrets.js";
+import { address } from "../lib/address.js";
+import { html, useLayoutEffect } from "../lib/html.js";
+import { useGet } from "../lib/resource.js";
+import { Card, Empty, Fold, Loaded, Notice } from "../ui/widgets.js";
+import { Text, trim } from "./controls.js";
+import { Drafter } from "./drafter.js";
+import { notesAt, showSetting } from "./notes.js";
+import { PreviewCard } from "./preview.js";
+import { RequestBar } from "./request.js";
+import { SaveBar } from "./saving.js";
+import { Sections } from "./sections.js";
 
-export class Editor {
-  #saving = false;
+const MODES = { api: "API", catalog: "Catalog URL", file: "File upload" };
 
-  /** `stored` is null for a new source. `refresh()` reloads the screen's copy of a stored one. */
-  constructor(stored, refresh) {
-    this.refresh = refresh;
-    this.connection = new Connection(this);
-    this.schedule = new Schedule();
-    this.#open(stored);
+export function Editor({ form, refresh }) {
+  const forms = useGet("/forms");
+  form.forms = forms.data;
+  return html`<${Loaded} resource=${forms} show=${() => html`<${Workbench} form=${form} refresh=${refresh} />`} />`;
+}
+
+function Workbench({ form, refresh }) {
+  const { setting } = address.view;
+  useLayoutEffect(() => void (form.stored && form.checkSoon()), []);
+  useLayoutEffect(() => void (setting && showSetting(form, setting)), [setting]);
+  const general = notesAt(form.at());
+  const switched = form.stored && form.mode !== form.storedMode;
+  const drafting = "Pagewalk makes a few calls, finds the records, id and paging, and fills in the settings below.";
+  const commented = form.isJson5 && !form.locked && form.section !== "Manifest";
+  return html`
+    ${!form.stored && html`<${Card} title="Start from a URL or a curl command" note=${drafting}><${Drafter} form=${form} /><//>`}
+    <div class="workbench">
+      <section class=${form.manifest.typed?.error ? "card unread" : "card"} aria-label="Settings">
+        ${general && html`<${Notice} tone="bad">${general}<//>`}
+        <div class="editor-head"><${Name} form=${form} /><${Kinds} form=${form} /></div>
+        ${switched && html`<${Notice} tone="warn">Saving replaces this source's ${MODES[form.storedMode]} settings.<//>`}
+        ${form.mode !== "file" && html`<${RequestBar} form=${form} />`}
+        <${Sections} key=${form.mode} form=${form} />
+        ${commented && html`<${Notice} tone="plain">An edit in the form rewrites the manifest as plain JSON, without its comments.<//>`}
+        ${form.warnings.map((warning) => html`<${Notice} tone="warn">${warning}<//>`)}
+        ${
+          form.stored &&
+          form.mode === "api" &&
+          html`
+          <${Fold} title="Draft again from a URL or a curl command"><${Drafter} form=${form} /><//>
+        `
+        }
+      </section>
+      ${form.mode === "file" ? html`<${NoPreview} form=${form} />` : html`<${PreviewCard} form=${form} />`}
+    </div>
+    <${SaveBar} form=${form} refresh=${refresh} />
+  `;
+}
+
+function Name({ form }) {
+  const name = form.at("name");
+  function changed(before) {
+    const inManifest = form.manifest.at("name");
+    const follows = !inManifest.value || inManifest.value === before;
+    if (form.manifest.value && follows && !form.locked) inManifest.set(name.value ?? "");
   }
+  return html`<${Text} place=${name} label="Source name" required read=${trim} changed=${changed} />`;
+}
 
-  /** Takes up what was saved elsewhere, unless that would lose edits. */
-  follow(latest) {
-    if (this.#saving || this.form.dirty || latest.revision === this.form.stored.revision) return;
-    if (!sameSettings(latest, this.form.stored)) this.#open(latest);
-  }
+function Kinds({ form }) {
+  const option = ([mode, label]) => html`
+    <label><input type="radio" name="mode" checked=${form.mode === mode} onChange=${() => (form.mode = mode)} />${label}</label>
+  `;
+  return html`<div class="segments" role="radiogroup" aria-label="Kind of source">${Object.entries(MODES).map(option)}</div>`;
+}
 
-  close() {
-    this.form.close();
-  }
-
-  view() {
-    const { form, connection } = this;
-    const general = problemsAt(form.at());
-    return [
-      general && notice("bad", general),
-      !form.stored && connection.drafter.card(),
-      generalCard(form, this.schedule),
-      connection.card(),
-      form.mode !== "file" && connection.preview.card(),
-      secretsCard(form),
-      this.#saveBar(),
-    ];
-  }
-
-  #open(stored) {
-    this.form?.close();
-    this.form = new Form(stored);
-  }
-
-  #saveBar() {
-    const { dirty, stored, problems } = this.form;
-    const state = dirty ? "Unsaved changes" : stored ? "All changes are saved" : "Not saved yet";
-    const refusal =
-      problems.length > 0 && `${problems.length === 1 ? "One setting needs" : "Some settings need"} a fix`;
-    const save = { id: "save", kind: "primary", busy: this.#saving };
-    return h(
-      "div.save-bar",
-      { class: (dirty || refusal) && "pending" },
-      h("p", { role: "status", class: refusal ? "bad" : !dirty && "muted" }, refusal || state),
-      stored && dirty && button("Discard", () => this.#discard()),
-      button(stored ? "Save" : "Create source", () => this.#save(), save),
-    );
-  }
-
-  async #discard() {
-    const text = "The source goes back to how it was last saved.";
-    if (!(await confirmLoss("Discard your changes?", text, "Discard changes", "Keep editing"))) return;
-    this.#open(this.form.stored);
-    focus("#save");
-  }
-
-  async #save() {
-    const creating = !this.form.stored;
-    this.#saving = true;
-    try {
-      let sent;
-      const reply = await submit(this.form, (body) => {
-        sent = JSON.stringify(body);
-        return creating ? api.post("", body) : this.#update(body);
-      });
-      if (!reply) return;
-      const saved = await withManifest(reply);
-      // What was typed while the save was on its way stays, as unsaved.
-      if (sent === JSON.stringify(this.form.body())) this.#open(saved);
-      else Object.assign(this.form, { stored: saved, baseline: sent });
-      toast(`Saved ${saved.name}.`);
-      if (creating) location.replace(linkTo(saved.id, "runs"));
-      else await this.refresh();
-    } finally {
-      this.#saving = false;
-    }
-  }
-
-  async #update(edited) {
-    const body = copy(edited);
-    const latest = await loadSource(body.id);
-    if (!sameSettings(latest, this.form.stored)) {
-      const text = "Someone else saved this source after you opened it. Saving yours undoes their changes.";
-      if (!(await confirmLoss("Overwrite their changes?", text, "Overwrite"))) return null;
-    }
-    return api.replace(latest, { ...body, enabled: latest.enabled });
-  }
+function NoPreview({ form }) {
+  const where = form.storedMode === "file" ? "under Runs" : "once it is saved";
+  const text = `Upload JSON or JSON Lines files, gzipped or not, ${where}. Each upload is a run, so there is no schedule.`;
+  return html`<div class="card preview"><${Empty} title="A file source has no preview" text=${text} /></div>`;
 }

@@ -1,36 +1,83 @@
 // The source being edited, the secrets typed for it, and what the server says of them.
 
+import { address } from "../lib/address.js";
 import * as api from "../lib/api.js";
-import { redraw } from "../lib/dom.js";
+import { useLayoutEffect, useMemo } from "../lib/html.js";
 import { copy, isObject, pretty, valueOrText } from "../lib/json.js";
-import { settingsOf } from "../lib/source.js";
-import { Place } from "./place.js";
-import { locate } from "./problems.js";
+import { sameSettings, settingsOf } from "../lib/source.js";
+import { Store, useStore } from "../lib/store.js";
+import { confirmLoss } from "../ui/dialog.js";
+import { locate } from "./notes.js";
+import { Place, isWithin } from "./place.js";
+import { Preview } from "./preview.js";
 import { Secrets } from "./secrets.js";
 
 const CHECK_AFTER = 400;
 const NO_CONNECTION = { jsonApiManifest: undefined, catalogUrl: undefined, authHeaderName: undefined, trustEnd: false };
 
-export class Form {
-  typed = new Map();
-  problems = [];
-  warnings = [];
-  /** Settles once the manifest's text has been read. */
+/** The form of a stored source, or of a new one for null. Leaving it with unsaved edits asks first. */
+export function useForm(stored) {
+  const form = useStore(useMemo(() => new Form(stored), []));
+  const { dirty } = form;
+  useLayoutEffect(() => () => form.close(), []);
+  useLayoutEffect(() => void (stored && form.follow(stored)), [stored]);
+  useLayoutEffect(() => {
+    if (!dirty) return;
+    const hold = (event) => event.preventDefault();
+    addEventListener("beforeunload", hold);
+    address.mayLeave = (path) => path.startsWith(`/sources/${stored?.id}/`) || confirmDiscard();
+    return () => {
+      removeEventListener("beforeunload", hold);
+      address.mayLeave = null;
+    };
+  }, [dirty]);
+  return form;
+}
+
+export function confirmDiscard() {
+  const text = "This source has changes that are not saved.";
+  return confirmLoss("Discard your changes?", text, "Discard changes", "Keep editing");
+}
+
+class Form extends Store {
+  /** The API's /forms, by name, once the editor has loaded them. */
+  forms = null;
+  section = null;
+  saving = false;
+  paused = false;
+  /** Settles once all the JSON that was typed has been read. */
   reading = null;
-  #aside = {};
+  /** What the last preview found, each with its `anchor`. */
+  findings = [];
+  preview = new Preview(this);
+  manifest = this.at("jsonApiManifest");
   #timer;
 
-  /** `stored` is null for a new source. */
   constructor(stored) {
+    super();
+    this.open(stored);
+  }
+
+  open(stored) {
     const blank = { name: "", jsonApiManifest: blankManifest("api", "") };
     this.stored = stored;
     this.source = stored ? copy({ ...settingsOf(stored), jsonApiManifest: stored.manifest ?? undefined }) : blank;
-    this.secrets = new Secrets(this);
-    this.manifest = this.at("jsonApiManifest");
+    Object.assign(this, { typed: new Map(), aside: new Map(), problems: [], warnings: [], secrets: new Secrets(this) });
     if (typeof stored?.jsonApiManifest === "string") this.manifest.remember(stored.jsonApiManifest);
     this.storedMode = this.mode;
     this.baseline = JSON.stringify(this.body());
-    if (stored) this.#check();
+    this.changed();
+  }
+
+  /** Takes up what was saved elsewhere, unless that would lose edits. */
+  follow(latest) {
+    if (this.paused === latest.enabled) this.update({ paused: !latest.enabled });
+    const differs = !sameSettings(latest, this.stored) || `${latest.secretNames}` !== `${this.stored.secretNames}`;
+    if (differs && !this.saving && !this.dirty) this.open(latest);
+  }
+
+  update(members) {
+    Object.assign(this, members).changed();
   }
 
   at(...keys) {
@@ -45,8 +92,8 @@ export class Form {
   /** What each mode held is set aside, so that looking at another loses nothing. */
   set mode(mode) {
     const { jsonApiManifest, catalogUrl, authHeaderName, trustEnd, name } = this.source;
-    this.#aside[this.mode] = { jsonApiManifest, catalogUrl, authHeaderName, trustEnd };
-    Object.assign(this.source, NO_CONNECTION, this.#aside[mode] ?? { jsonApiManifest: blankManifest(mode, name) });
+    this.aside.set(this.mode, { jsonApiManifest, catalogUrl, authHeaderName, trustEnd });
+    Object.assign(this.source, NO_CONNECTION, this.aside.get(mode) ?? { jsonApiManifest: blankManifest(mode, name) });
     this.problems = [];
     this.edited(this.manifest);
   }
@@ -55,13 +102,18 @@ export class Form {
     return this.manifest.typed?.input ?? pretty(this.manifest.value);
   }
 
+  /** While the text has not been read, an edit in the form would overwrite it. */
+  get locked() {
+    return Boolean(this.manifest.typed?.error || this.manifest.typed?.pending);
+  }
+
   /** Whether the manifest's text holds what only JSON5 can, such as comments. */
   get isJson5() {
     return Boolean(this.manifest.typed) && !isObject(valueOrText(this.manifestText, isObject));
   }
 
   get dirty() {
-    const unread = [...this.typed.values()].some(({ place }) => place.typed?.error);
+    const unread = [...this.typed.values()].some(({ place }) => place.typed?.error || place.typed?.pending);
     return unread || JSON.stringify(this.body()) !== this.baseline;
   }
 
@@ -69,21 +121,29 @@ export class Form {
   body() {
     const asText = this.manifest.value && (typeof this.stored?.jsonApiManifest === "string" || this.isJson5);
     const manifest = asText ? { jsonApiManifest: this.manifestText } : {};
-    return { id: this.stored?.id, ...this.source, ...manifest, ...this.secrets.body() };
+    return { id: this.stored?.id, ...this.source, ...manifest, ...this.#hidden(), ...this.secrets.body() };
   }
 
-  edited(place) {
-    this.problems = this.problems.filter(({ anchor }) => anchor !== place.path);
+  /** A setting that is out of sight must not stop a save, so it goes as it was stored. */
+  #hidden() {
+    return this.mode === "file" ? { schedule: this.stored?.schedule } : {};
+  }
+
+  edited({ path }) {
+    this.problems = this.problems.filter(({ anchor }) => anchor !== path);
+    this.findings = this.findings.filter(({ anchor }) => !isWithin(anchor, path) && !isWithin(path, anchor));
     this.checkSoon();
   }
 
   checkSoon() {
-    this.close();
+    clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#check(), CHECK_AFTER);
+    this.changed();
   }
 
   close() {
     clearTimeout(this.#timer);
+    this.preview.cancel();
   }
 
   /** Brings warnings up to date, and clears the problems that were mended elsewhere. New ones wait for a save. */
@@ -92,9 +152,7 @@ export class Form {
     const { warnings = [], problems = [], status } = await api.post("/check", body).catch((error) => error);
     if (status === 0 || JSON.stringify(body) !== JSON.stringify(this.body())) return;
     const left = new Set(locate(problems).map(({ anchor }) => anchor));
-    this.problems = this.problems.filter(({ anchor }) => left.has(anchor));
-    this.warnings = warnings;
-    redraw();
+    this.update({ warnings, problems: this.problems.filter(({ anchor }) => left.has(anchor)) });
   }
 }
 

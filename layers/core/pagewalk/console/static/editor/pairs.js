@@ -1,21 +1,21 @@
 // Names and values as rows: query parameters, headers and form fields.
 
-import { focus, h } from "../lib/dom.js";
+import { focus, html } from "../lib/html.js";
 import { asText, isObject } from "../lib/json.js";
-import { button, iconButton } from "../ui/widgets.js";
-import { PLAIN, code } from "./controls.js";
-import { problemsAt } from "./problems.js";
-import { secretIn, secretInput } from "./secrets.js";
+import { Button, IconButton } from "../ui/widgets.js";
+import { Code, PLAIN } from "./controls.js";
+import { notesAt } from "./notes.js";
+import { SecretInput, secretIn } from "./secrets.js";
 
-const CREDENTIAL = /auth|key|pass|pwd|secret|token/i;
+const CREDENTIAL = /auth|key|pass|pwd|secret|token|cookie|session|signature|credential|jwt|\bsi[dg]\b/i;
 
 /**
  * `rich` rows have a description, an on switch and any number of values.
  * In `guarded` rows, a value whose name suggests a credential is a secret from its first letter.
  */
-export function pairs(place, noun, { rich = false, guarded = false } = {}) {
+export function Pairs({ place, noun, rich = false, guarded = false }) {
   if (typeof place.value === "string") {
-    return code(place, `Each ${noun}, in one line`, { wide: true, hint: "Clear this to enter them as rows." });
+    return html`<${Code} place=${place} label="Each ${noun}, in one line" hint="Clear this to enter them as rows." />`;
   }
   const rows = place.typed?.input ?? Object.entries(isObject(place.value) ? place.value : {}).map(readRow(rich));
   const list = { place, noun, rich, guarded, rows };
@@ -23,13 +23,12 @@ export function pairs(place, noun, { rich = false, guarded = false } = {}) {
     change(list, () => rows.push({ name: "", values: [""] }));
     focus(`#${place.id}-${rows.length - 1}`);
   }
-  return h(
-    "div.stack.pairs",
-    { "data-path": place.path, class: rich && "rich" },
-    rows.map((row, at) => rowView(list, row, at)),
-    problemsAt(place),
-    h("div.buttons", button(`Add ${noun}`, add, { id: `${place.id}-add`, kind: "small", symbol: "plus" })),
-  );
+  return html`
+    <div class=${rich ? "stack pairs rich" : "stack pairs"} data-path=${place.path}>
+      ${rows.map((row, at) => html`<${Row} list=${list} row=${row} at=${at} />`)}${notesAt(place)}
+      <div class="buttons"><${Button} id="${place.id}-add" kind="small" symbol="plus" onClick=${add}>Add ${noun}<//></div>
+    </div>
+  `;
 }
 
 const readRow =
@@ -52,73 +51,83 @@ function change({ place, rows, noun, rich }, edit) {
   const twice = entries.map(([name]) => name).find((name, at, names) => names.indexOf(name) < at);
   const nameless = rows.some(({ name, values }) => !name.trim() && values.some(Boolean));
   const advice = rich ? " Give one row several values instead." : "";
-  place.remember(rows, twice ? `Two rows are named “${twice}”.${advice}` : nameless && `A ${noun} has no name.`);
+  place.remember(rows, {
+    error: twice ? `Two rows are named “${twice}”.${advice}` : nameless && `A ${noun} has no name.`,
+  });
 }
 
-function rowView(list, row, at) {
+function Row({ list, row, at }) {
   const { place, noun, rich, rows } = list;
   const which = `${noun} ${at + 1}`;
-  const edit =
-    (apply) =>
-    ({ target }) =>
-      change(list, () => apply(target));
+  const edit = (apply) => (event) => change(list, () => apply(event.target));
   const extra = (key, value) => (row.extras = { ...row.extras, [key]: value });
-  const enabled = row.extras?.enabled !== false;
+  const described = row.describing || row.extras?.description;
   function remove() {
     change(list, () => rows.splice(at, 1));
     focus(`#${place.id}-add`);
   }
-  // The value may have been typed before the name that shows it to be a credential.
-  function onchange() {
-    if (list.guarded && isExposed(row, row.values[0])) keepSecret(list, row, 0, row.values[0]);
+  function describe() {
+    change(list, () => (row.describing = true));
+    focus(`#${place.id}-${at}-about`);
   }
-  const onSwitch = { type: "checkbox", role: "switch", "aria-label": `Send ${which}`, checked: enabled };
-  const name = { ...PLAIN, id: `${place.id}-${at}`, "aria-label": `Name of ${which}`, placeholder: "Name" };
-  const about = { "aria-label": `Description of ${which}`, placeholder: "Description" };
-  return h(
-    "div.pair",
-    rich && h("input", { ...onSwitch, onchange: edit(({ checked }) => extra("enabled", checked && undefined)) }),
-    h("input.code", { ...name, value: row.name, onchange, oninput: edit(({ value }) => (row.name = value)) }),
-    h(
-      "div.values",
-      (row.values.length ? row.values : [""]).map((_, index) => valueView(list, row, which, index)),
-    ),
-    rich &&
-      h("input.about", {
-        ...about,
-        value: asText(row.extras?.description),
-        oninput: edit(({ value }) => extra("description", value || undefined)),
-      }),
-    iconButton("close", `Remove ${which}`, remove),
-  );
+  // The value may have been typed before the name that shows it to be a credential.
+  function named() {
+    if (list.guarded && CREDENTIAL.test(row.name) && isPlain(row.values[0])) keepSecret(list, row, 0, row.values[0]);
+  }
+  const value = (_, index) => html`<${Value} list=${list} row=${row} which=${which} index=${index} />`;
+  return html`
+    <div class="pair">
+      ${
+        rich &&
+        html`
+        <input type="checkbox" role="switch" aria-label="Send ${which}" checked=${row.extras?.enabled !== false}
+          onChange=${edit(({ checked }) => extra("enabled", checked && undefined))} />
+      `
+      }
+      <input class="code" ...${PLAIN} id="${place.id}-${at}" aria-label="Name of ${which}" placeholder="Name"
+        value=${row.name} onChange=${named} onInput=${edit(({ value }) => (row.name = value))} />
+      <div class="values">${(row.values.length ? row.values : [""]).map(value)}</div>
+      <div class="value">
+        ${rich && html`<${IconButton} symbol="note" label="Describe ${which}" onClick=${describe} />`}
+        <${IconButton} symbol="close" label="Remove ${which}" onClick=${remove} />
+      </div>
+      ${
+        described &&
+        html`
+        <input class="about" id="${place.id}-${at}-about" aria-label="Description of ${which}" placeholder="Description"
+          value=${asText(row.extras?.description)}
+          onInput=${edit(({ value }) => extra("description", value || undefined) && (row.describing = true))} />
+      `
+      }
+    </div>
+  `;
 }
 
-const isExposed = ({ name }, value) => CREDENTIAL.test(name) && typeof value === "string" && /^[^{]+$/.test(value);
+const isPlain = (value) => typeof value === "string" && /^[^{]+$/.test(value);
 
 function keepSecret(list, row, index, value) {
   const placeholder = list.place.form.secrets.keep(row.values[index], row.name.trim(), value);
   change(list, () => (row.values[index] = placeholder ?? ""));
 }
 
-function valueView(list, row, which, index) {
-  const { secrets } = list.place.form;
+function Value({ list, row, which, index }) {
   const written = row.values[index];
   const label = `Value${index ? ` ${index + 1}` : ""} of ${which}`;
-  const write = (value) => change(list, () => (row.values[index] = value));
   const hide = (value) => keepSecret(list, row, index, value);
+  const resize = (values) => change(list, () => Object.assign(row, { values, listed: values.length > 1 }));
   if (list.guarded && CREDENTIAL.test(row.name) && (!written || secretIn(written))) {
-    return h("div.value", secretInput(secrets, secretIn(written), hide, { "aria-label": label }));
+    const { secrets } = list.place.form;
+    return html`<${SecretInput} secrets=${secrets} name=${secretIn(written)} enter=${hide} aria-label=${label} />`;
   }
-  function resize(values) {
-    change(list, () => Object.assign(row, { values, listed: values.length > 1 }));
-  }
-  const exposed = isExposed(row, written);
-  const input = { ...PLAIN, "aria-label": label, placeholder: "Value", value: asText(written) };
-  return h(
-    "div.value",
-    h("input.code", { ...input, oninput: ({ target }) => write(target.value) }),
-    exposed && iconButton("lock", `Make the value of ${which} a secret`, () => hide(written)),
-    list.rich && !index && iconButton("plus", `Add a value to ${which}`, () => resize([...row.values, ""])),
-    index > 0 && iconButton("close", `Remove ${label.toLowerCase()}`, () => resize(row.values.toSpliced(index, 1))),
-  );
+  const button = (symbol, label, onClick) => html`<${IconButton} symbol=${symbol} label=${label} onClick=${onClick} />`;
+  // No list of names knows every credential, so any value can be locked.
+  return html`
+    <div class="value">
+      <input class="code" ...${PLAIN} aria-label=${label} placeholder="Value" value=${asText(written)}
+        onInput=${({ target }) => change(list, () => (row.values[index] = target.value))} />
+      ${isPlain(written) && button("lock", `Make the ${label.toLowerCase()} a secret`, () => hide(written))}
+      ${list.rich && !index && button("plus", `Add a value to ${which}`, () => resize([...row.values, ""]))}
+      ${index > 0 && button("close", `Remove ${label.toLowerCase()}`, () => resize(row.values.toSpliced(index, 1)))}
+    </div>
+  `;
 }

@@ -1,9 +1,11 @@
 // What a click in the reply does to the manifest.
 
-import { h } from "../lib/dom.js";
-import { isNumber } from "../lib/json.js";
-import { dialog } from "../ui/dialog.js";
+import { html } from "../lib/html.js";
+import { isContainer, isObject, member } from "../lib/json.js";
+import { ask } from "../ui/dialog.js";
 import { toast } from "../ui/toast.js";
+import { showSetting } from "./notes.js";
+import { after, insideItem, isIndex, spell, stepsOf } from "./paths.js";
 
 const USES = {
   totalPath: "The total number of records",
@@ -12,106 +14,118 @@ const USES = {
   hasMorePath: "The flag that there is more",
 };
 const MODE_OF = { nextPath: "link", cursorPath: "cursor" };
-const ISO_INSTANT = /^\d{4}-\d\d-\d\d(T\d\d:\d\d|$)/;
-const STEP = /\[("(?:[^"\\]|\\.)*")\]|\['([^']*)'\]|([^.[\]]+)/g;
-const MAX_LONG = 2n ** 63n - 1n;
 
 export class Picker {
-  constructor(manifest) {
-    this.manifest = manifest;
-    this.records = manifest.at("records").value ?? "$";
+  /** `types` has the reply's shape, and for each value the type that fits all that were fetched in its place. */
+  constructor(form, reply, types) {
+    Object.assign(this, { form, reply, types, manifest: form.manifest });
   }
 
-  offersList(keys) {
-    return keys.every((key) => typeof key === "string") && after(keys, this.records)?.length !== 0;
+  get records() {
+    return this.manifest.at("records").value ?? "$";
   }
 
+  offersList(keys, value) {
+    const reachable = keys.length === 1 || !keys.some(isIndex);
+    return Array.isArray(value) && isContainer(value[0]) && reachable && after(keys, this.records)?.length !== 0;
+  }
+
+  /** The fields and the id that were picked from inside this list follow it. */
   list(keys) {
-    this.manifest.at("records").set(spell(keys));
+    const { manifest } = this;
+    const inRecord = after(keys, this.records);
+    manifest.at("records").set(spell(keys));
+    if (!manifest.at("columnsPath").value) manifest.at("columnsPath").set(this.#namesBeside(keys));
+    if (inRecord) this.#moveInto(`${spell(inRecord)}[]`);
     toast(`The records path is now ${spell(keys)}. Send again to see the rows.`);
+    this.#show(manifest.at("records"));
   }
 
-  value(keys, value) {
+  value(keys) {
     const inItem = insideItem(keys, this.records);
     const inRecord = inItem && after(inItem, this.manifest.at("record").value ?? "$");
-    return inRecord ? addField(this.manifest, inRecord, value) : offerToPaging(this.manifest.at("paging"), keys);
+    if (!inRecord) return this.#offerToPaging(keys);
+    this.#addField(this.manifest, inRecord, keys.reduce(member, this.types) ?? "STRING");
+  }
+
+  #show(place) {
+    if (this.form.section !== "Manifest") showSetting(this.form, place.path, false);
+  }
+
+  /** For rows that are lists: the path of a list of as many names beside them, if there is one. */
+  #namesBeside(keys) {
+    const [row] = keys.reduce(member, this.reply);
+    const parent = keys.slice(0, -1).reduce(member, this.reply);
+    if (!Array.isArray(row) || !isObject(parent)) return undefined;
+    const fits = (names) =>
+      Array.isArray(names) && names.length === row.length && names.every((name) => typeof name === "string");
+    const key = Object.keys(parent).find((key) => fits(parent[key]));
+    return key && spell([...keys.slice(0, -1), key]);
+  }
+
+  /** Once `columnsPath` is set, a cell is known by its column's name and no longer by its position. */
+  #byName(path) {
+    const columnsPath = this.manifest.at("columnsPath").value;
+    if (typeof columnsPath !== "string") return path;
+    const step = (value, key) =>
+      Array.isArray(value) && !/^\d+$/.test(key) ? value.map((each) => member(each, key)) : member(value, key);
+    const names = stepsOf(columnsPath).reduce(step, this.reply);
+    return path.replace(/^\[(\d+)\]/, (_, at) => spell([String(member(names, at) ?? `column${Number(at) + 1}`)]));
+  }
+
+  #moveInto(prefix) {
+    const moved = (path) =>
+      typeof path === "string" && path.startsWith(prefix) && this.#byName(path.slice(prefix.length).replace(/^\./, ""));
+    const [fields, id] = [this.manifest.at("fields"), this.manifest.at("id")];
+    if (moved(id.value)) id.set(moved(id.value));
+    for (const field of fields.list.map((_, at) => fields.at(at))) {
+      const [before, path] = [field.at("path").value, moved(field.at("path").value)];
+      if (!path) continue;
+      if (field.at("name").value === nameFor(before)) field.at("name").set(freeName(fields, path));
+      field.at("path").set(path);
+      field.at("multiValued").set(path.includes("[]") || undefined);
+    }
+  }
+
+  /** `level` is the manifest, or the `expand` whose items hold the value. */
+  #addField(level, keys, type) {
+    const expanded = level.at("expand", "path").value;
+    const inItem = expanded && insideItem(keys, expanded);
+    if (inItem) return this.#addField(level.at("expand"), inItem, type);
+    const fields = level.at("fields");
+    const path = level === this.manifest ? this.#byName(spell(keys)) : spell(keys);
+    const existing = fields.list.find((field) => (field?.path ?? field?.name) === path);
+    if (existing) return toast(`${path} is already the field ${existing.name}.`);
+    const name = freeName(fields, path);
+    fields.append({ name, path, type, multiValued: path.includes("[]") || undefined });
+    const closes = fields.list.length === 1 && !this.manifest.at("keepOthers").value;
+    toast(`Added the field ${name}.${closes ? " Only the fields that you list are published." : ""}`);
+    this.#show(fields.at(fields.list.length - 1));
+  }
+
+  async #offerToPaging(keys) {
+    const options = Object.entries(USES).map(([key, label]) => html`<option value=${key}>${label}</option>`);
+    const body = html`
+      <p><code>${spell(keys)}</code> is not inside a record, so it cannot be a field. Paging can use it.</p>
+      <label class="field"><span class="label">Use it as</span><select name="key" autofocus>${options}</select></label>
+    `;
+    const answer = await ask({ title: "Use this value for paging?", body, accept: "Use it", cancel: "Cancel" });
+    if (!answer) return;
+    const [paging, key] = [this.manifest.at("paging"), answer.get("key")];
+    paging.at(key).set(spell(keys));
+    if (MODE_OF[key]) paging.at("mode").set(MODE_OF[key]);
+    this.#show(paging.at(key));
   }
 }
 
-/** `level` is the manifest, or the `expand` whose items hold the value. */
-function addField(level, keys, value) {
-  const expanded = level.at("expand", "path").value;
-  const inItem = expanded && insideItem(keys, expanded);
-  if (inItem) return addField(level.at("expand"), inItem, value);
-  const fields = level.at("fields");
-  const path = spell(keys);
-  const existing = fields.list.find((field) => (field?.path ?? field?.name) === path);
-  if (existing) return toast(`${path} is already the field ${existing.name}.`);
-  const base = keys.filter((key) => typeof key === "string").join("_") || "value";
+function nameFor(path) {
+  const word = (step) => (/^\d+$/.test(step) && path.includes(`[${step}]`) ? `column${Number(step) + 1}` : step);
+  return stepsOf(path).map(word).join("_") || "value";
+}
+
+function freeName(fields, path) {
+  const base = nameFor(path);
   let name = base;
   for (let number = 2; fields.list.some((field) => field?.name === name); number++) name = `${base}_${number}`;
-  const multiValued = keys.some((key) => typeof key === "number") || undefined;
-  fields.append({ name, path, type: typeOf(value), multiValued });
-  const closes = fields.list.length === 1 && !fields.form.manifest.at("keepOthers").value;
-  toast(`Added the field ${name}.${closes ? " Only the fields that you list are published." : ""}`);
-}
-
-function typeOf(value) {
-  if (typeof value === "boolean") return "BOOL";
-  if (!isNumber(value)) return ISO_INSTANT.test(value) ? "DATE" : "STRING";
-  const digits = /^-?(\d+)$/.exec(value)?.[1];
-  if (!digits) return "DOUBLE";
-  return BigInt(digits) > MAX_LONG ? "STRING" : "LONG";
-}
-
-async function offerToPaging(paging, keys) {
-  const options = Object.entries(USES).map(([key, label]) => h("option", { value: key }, label));
-  const body = [
-    h("p", h("code", spell(keys)), " is not inside a record, so it cannot be a field. Paging can use it."),
-    h("label.field", h("span.label", "Use it as"), h("select", { name: "key" }, options)),
-  ];
-  const answer = await dialog({ title: "Use this value for paging?", body, accept: "Use it", cancel: "Cancel" });
-  if (!answer) return;
-  const key = answer.get("key");
-  paging.at(key).set(spell(keys));
-  if (MODE_OF[key]) paging.at("mode").set(MODE_OF[key]);
-}
-
-/** The keys within one item of the list at the path, or null if they lead elsewhere. */
-function insideItem(keys, path) {
-  const rest = after(keys, path);
-  if (!rest?.length) return null;
-  // A pointer or a star yields an object's values; any other path to an object is one record.
-  const itemised = typeof rest[0] === "number" || String(path).startsWith("/");
-  return itemised ? rest.slice(1) : rest;
-}
-
-/** The keys that are left once the path has been followed, or null. A path passes through any list on its way. */
-function after(keys, path) {
-  let rest = keys;
-  for (const step of stepsOf(String(path))) {
-    while (typeof rest[0] === "number" && !/^-?\d+$/.test(step)) rest = rest.slice(1);
-    if (!rest.length || (step !== "*" && step !== String(rest[0]))) return null;
-    rest = rest.slice(1);
-  }
-  return rest;
-}
-
-function stepsOf(path) {
-  if (path.startsWith("/"))
-    return path
-      .split("/")
-      .slice(1)
-      .map((key) => key.replace(/~1/g, "/").replace(/~0/g, "~"));
-  const steps = path.replace(/^\$(?=$|[.[])|\[\*\]/g, "").matchAll(STEP);
-  return [...steps].map(([, quoted, single, bare]) => (quoted ? JSON.parse(quoted) : (single ?? bare)));
-}
-
-/** The path to what the keys lead to, in every item of the lists on the way. */
-function spell(keys) {
-  const part = (key) => {
-    if (typeof key === "number") return "[]";
-    return /^[\p{L}_][\p{L}\p{N}_-]*$/u.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
-  };
-  return keys.map(part).join("").replace(/^\./, "") || "$";
+  return name;
 }

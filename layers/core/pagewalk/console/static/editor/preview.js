@@ -1,80 +1,79 @@
-// Tries the source as it stands, and shows the raw reply, the rows and the findings side by side.
+// Tries the source as it stands, and shows the findings, the rows and the raw reply beside the settings.
 
 import * as api from "../lib/api.js";
-import { h, redraw } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
+import { html } from "../lib/html.js";
 import { isObject, parse } from "../lib/json.js";
-import { recordTable } from "../ui/table.js";
-import { badge, button, card, loading, notice, scroller } from "../ui/widgets.js";
+import { sourcePath } from "../lib/source.js";
+import { RecordTable } from "../ui/table.js";
+import { Badge, Button, Card, Empty, Notice, Scroller } from "../ui/widgets.js";
+import { locate, showSetting, submit } from "./notes.js";
 import { Picker } from "./picking.js";
-import { submit } from "./problems.js";
 import { ReplyTree } from "./reply-tree.js";
 
 const TONES = { error: "bad", warning: "warn", note: "plain" };
 
 export class Preview {
-  #busy = false;
-  #result = null;
-  #rows;
-  #tree;
+  result = null;
+  #call = null;
   #tried;
 
-  constructor(editor) {
-    this.editor = editor;
+  constructor(form) {
+    this.form = form;
   }
 
-  button() {
-    return button("Send", () => this.send(), { kind: "primary", busy: this.#busy });
+  get busy() {
+    return Boolean(this.#call);
+  }
+
+  get stale() {
+    return Boolean(this.result) && this.#tried !== connectionOf(this.form);
+  }
+
+  /** The first error that the settings as they stand have met. */
+  get error() {
+    return !this.stale && this.result?.findings.find(({ level }) => level === "error");
+  }
+
+  pathOf(finding) {
+    return sourcePath(finding.path, this.form.mode === "catalog");
+  }
+
+  cancel() {
+    this.#call?.abort();
   }
 
   async send() {
-    if (this.#busy) return;
-    const { form } = this.editor;
-    this.#busy = true;
+    if (this.busy) return;
+    const { form } = this;
+    const { signal } = (this.#call = new AbortController());
+    form.changed();
     try {
       let tried;
       const result = await submit(form, (body) => {
         tried = connectionOf(form);
-        return api.post("/preview", trial(body));
+        return api.post("/preview", trial(body), { signal });
       });
-      if (!result) return;
-      this.#result = result;
-      this.#tried = tried;
-      this.#rows = result.rows.length > 0 && recordTable("Preview rows", result.columns, result.rows);
-      this.#tree = result.reply && new ReplyTree(parse(result.reply));
-      redraw();
-      document.getElementById("preview")?.scrollIntoView({ block: "nearest" });
+      if (result) await this.#show(result, tried);
+    } catch (error) {
+      if (!signal.aborted) throw error;
     } finally {
-      this.#busy = false;
+      this.#call = null;
+      form.changed();
     }
   }
 
-  card() {
-    const result = this.#result;
-    const idle = "Send fetches up to two pages and publishes nothing. Its calls count against the budget.";
-    const stale = result && this.#tried !== connectionOf(this.editor.form);
-    const actions = [
-      stale && h("span.hint", "The settings have changed since."),
-      result && button("Send again", () => this.send(), { kind: "small", busy: this.#busy }),
-    ];
-    const note = result ? `${plural(result.fetched, "record")} in ${plural(result.calls, "call")}.` : idle;
-    const body = result ? [calls(result), this.#panes(result)] : this.#busy && loading("Calling the API…");
-    return card("Preview", { id: "preview", note: h("span", { role: "status" }, note), actions }, body);
-  }
-
-  #panes({ replyCut, ...result }) {
-    const pane = (title, hint, body) => h("div.pane", h("header", h("h3", title), h("span.hint", hint)), body);
-    const none = (text) => h("p.muted.padded", text);
-    const { form } = this.editor;
-    const picker = form.mode === "api" && !form.manifest.typed?.error && new Picker(form.manifest);
-    const cut = replyCut && h("p.hint", "Long lists and texts are shortened here.");
-    const reply = this.#tree ? scroller("Reply", this.#tree.view(picker), cut) : none("No reply could be read.");
-    return h(
-      "div.panes",
-      pane("Reply", this.#tree && picker && "Click a value to add it as a field", reply),
-      pane("Rows", this.#rows && `The first ${result.rows.length}`, this.#rows || none("No rows came of it.")),
-      pane("Findings", null, scroller("Findings", findings(result))),
-    );
+  async #show(result, tried) {
+    const { form } = this;
+    const read = (text) => (text ? parse(text) : undefined);
+    this.result = { ...result, reply: read(result.reply), replyTypes: read(result.replyTypes) };
+    this.#tried = tried;
+    const marked = result.findings.filter(({ path, level }) => path && level !== "note");
+    form.update({ findings: locate(marked.map((finding) => ({ ...finding, path: this.pathOf(finding) }))) });
+    const [gravest] = form.findings;
+    // Someone who is working in the text is left there.
+    if (gravest && form.section !== "Manifest") await showSetting(form, gravest.anchor, false);
+    else document.querySelector(".preview")?.scrollIntoView({ block: "nearest" });
   }
 }
 
@@ -89,31 +88,72 @@ function connectionOf({ source, secrets }) {
   return JSON.stringify([{ ...source.jsonApiManifest, name: null }, source.catalogUrl, [...secrets.typed]]);
 }
 
-function calls({ pages, failedCall }) {
-  return [...pages.map((page) => call(page, "good")), failedCall && call(failedCall, "bad")];
+export const SendButton = ({ form: { preview }, ...props }) =>
+  html`<${Button} busy=${preview.busy} onClick=${() => void preview.send()} ...${props} />`;
+
+export function PreviewCard({ form }) {
+  const { preview } = form;
+  const { result, busy, stale } = preview;
+  const summary = result && `${plural(result.fetched, "record")} in ${plural(result.calls, "call")}.`;
+  const words = busy ? "Calling the API…" : stale ? `${summary} The settings have changed since.` : summary;
+  const actions = html`
+    ${busy && html`<${Button} kind="small" onClick=${() => preview.cancel()}>Stop waiting<//>`}
+    ${result && html`<${SendButton} form=${form} kind=${stale ? "small primary" : "small"}>Send again<//>`}
+  `;
+  const idle = "Send fetches up to two pages and publishes nothing. Its calls count against the budget.";
+  return html`
+    <${Card} title="Preview" kind="preview" note=${html`<span role="status">${words}</span>`} actions=${actions}>
+      ${result ? html`<${Result} form=${form} ...${result} />` : html`<${Empty} title="Nothing sent yet" text=${idle} />`}
+    <//>
+  `;
+}
+
+function Result({ form, findings, estimate, columns, rows, reply, replyTypes, replyCut, pages, failedCall }) {
+  const picker = form.mode === "api" && !form.locked && new Picker(form, reply, replyTypes);
+  const pane = (title, hint, body) =>
+    html`<div class="pane"><header><h3>${title}</h3><span class="hint">${hint}</span></header>${body}</div>`;
+  const table = html`<${RecordTable} label="Preview rows" columns=${columns} records=${rows} />`;
+  const tree = html`
+    <${Scroller} label="Reply">
+      <${ReplyTree} reply=${reply} picker=${picker} />
+      ${replyCut && html`<p class="hint">Long lists and texts are shortened here.</p>`}
+    <//>
+  `;
+  return html`
+    <${Findings} form=${form} findings=${findings} estimate=${estimate} />
+    ${rows.length > 0 && pane("Rows", `The first ${rows.length}`, table)}
+    ${reply !== undefined && pane("Reply", picker && "Click a value to add it as a field", tree)}
+    <div>${pages.map((page) => call(page, "good"))}${failedCall && call(failedCall, "bad")}</div>
+  `;
+}
+
+function Findings({ form, findings, estimate }) {
+  function finding(each) {
+    const show = () => void showSetting(form, form.preview.pathOf(each));
+    const cause =
+      each.path &&
+      html`<${Button} kind="link" aria-label="Go to ${each.path}" onClick=${show}><code>${each.path}</code><//>`;
+    return html`<${Notice} tone=${TONES[each.level]}>${cause} ${each.message}<//>`;
+  }
+  const fine = findings.every(({ level }) => level === "note") && !form.preview.stale;
+  return html`
+    <div class="stack tight" role="group" aria-label="Findings">
+      ${fine && html`<${Notice} tone="good">Nothing looks wrong.<//>`}${findings.map(finding)}
+      ${estimate && html`<p><strong>A full walk: </strong>${estimate.message}</p>`}
+    </div>
+  `;
 }
 
 function call({ method, url, status, token, headers, body }, tone) {
   const sent = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
-  return h(
-    "details.call",
-    h(
-      "summary",
-      badge(tone, status ?? "No reply"),
-      token && badge("plain", token === "cached" ? "Token cached" : "New token"),
-      h("code", method, " ", url),
-    ),
-    h("pre", [...sent, ...(body ? ["", body] : [])].join("\n")),
-  );
-}
-
-function findings({ findings, estimate }) {
-  const finding = ({ level, path, message }) => notice(TONES[level], [path && h("p", h("code", path)), message]);
-  const fine = findings.every(({ level }) => level === "note");
-  return h(
-    "div.stack.tight",
-    fine && notice("good", "Nothing looks wrong."),
-    findings.map(finding),
-    estimate && h("div.estimate", h("h4", "A full walk"), h("p", estimate.message)),
-  );
+  return html`
+    <details class="call">
+      <summary>
+        <${Badge} tone=${tone}>${status ?? "No reply"}<//>
+        ${token && html`<${Badge} tone="plain">${token === "cached" ? "Token cached" : "New token"}<//>`}
+        <code>${method} ${url}</code>
+      </summary>
+      <pre>${[...sent, ...(body ? ["", body] : [])].join("\n")}</pre>
+    </details>
+  `;
 }

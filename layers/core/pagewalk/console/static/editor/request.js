@@ -1,94 +1,139 @@
-// The request: its method and URL, parameters, headers and body.
+// A request: its method and URL, parameters, headers and body.
 
-import { h } from "../lib/dom.js";
+import { html } from "../lib/html.js";
 import { isContainer, isObject } from "../lib/json.js";
-import { confirmLoss } from "../ui/dialog.js";
-import { code, grid, group, json, lines, select, text, toggle } from "./controls.js";
-import { pairs } from "./pairs.js";
+import { Fold } from "../ui/widgets.js";
+import { Code, Field, Grid, Group, Json, Lines, Select, Text, Toggle } from "./controls.js";
+import { Pairs } from "./pairs.js";
+import { SendButton } from "./preview.js";
+import { CATALOG_SECRET, SecretInput } from "./secrets.js";
+import { Settings, settingOf } from "./settings.js";
 
-const METHODS = { GET: "GET", POST: "POST", HEAD: "HEAD", OPTIONS: "OPTIONS" };
-const BODIES = { json: "JSON", raw: "Raw text", form: "x-www-form-urlencoded", multipart: "Form data (multipart)" };
-const LISTS = { repeat: "k=a&k=b", comma: "k=a,b", brackets: "k[]=a&k[]=b", json: 'k=["a","b"]' };
+const BODIES = {
+  "": "None",
+  json: "JSON",
+  raw: "Raw text",
+  form: "x-www-form-urlencoded",
+  multipart: "Form data (multipart)",
+};
+const DRAWN_HERE = ["method", "url", "readOnly", "params", "headers", "bodyType", "contentType", "body"];
+const PLACEHOLDERS = ["{page}", "{offset}", "{size}", "{cursor}", "{secret:NAME}", "{now}", "{today:yyyy-MM-dd}"];
 
-export function requestBar(request, preview) {
+export function RequestBar({ form }) {
+  const isCatalog = form.mode === "catalog";
+  const request = form.manifest.at("request");
   const readOnly = request.at("readOnly");
   // A POST is refused until the user says that it only reads.
   const changed = () => readOnly.set(request.at("method").is("POST") ? false : undefined);
+  const input = { inputmode: "url", onKeyDown: ({ key }) => key === "Enter" && form.preview.send() };
   const hint = "Pagewalk never changes data. Switch this on for a search or query endpoint, such as GraphQL.";
-  return group(
-    request,
-    null,
-    h(
-      "div.request-bar",
-      methodSelect(request, "Method", { hideLabel: true, changed }),
-      urlBox(request.at("url"), preview),
-      preview.button(),
-    ),
-    request.at("method").is("POST") && toggle(readOnly, "This POST only reads", { usual: true, keep: true, hint }),
-  );
+  return html`
+    <${Group} place=${request}>
+      <div class="request-bar">
+        <fieldset disabled=${form.locked}>
+          ${!isCatalog && html`<${Method} request=${request} label="Method" hideLabel changed=${changed} />`}
+          <${Code} key=${form.mode} place=${isCatalog ? form.at("catalogUrl") : request.at("url")} label="Request URL"
+            hideLabel required placeholder="https://api.example.com/v1/items" input=${input} />
+        </fieldset>
+        <${SendButton} form=${form} kind="primary">Send<//>
+      </div>
+      ${
+        request.at("method").is("POST") &&
+        html`
+        <fieldset disabled=${form.locked}>
+          <${Toggle} place=${readOnly} label="This POST only reads" usual keep hint=${hint} />
+        </fieldset>
+      `
+      }
+    <//>
+  `;
 }
 
-export function urlBox(place, preview, hint) {
-  const input = { inputmode: "url", onkeydown: ({ key }) => key === "Enter" && preview.send() };
-  const placeholder = "https://api.example.com/v1/items";
-  return code(place, "URL", { hideLabel: true, required: true, placeholder, hint, input });
-}
-
-export function methodSelect(request, label, { changed, ...options } = {}) {
+function Method({ request, changed, ...props }) {
+  const place = request.at("method");
+  const choices = settingOf(request.form, "Request", "method").choices.map((word) => [word, word]);
   function choose(method) {
-    request.at("method").set(method);
+    place.set(method);
     changed?.();
   }
-  return select(request.at("method"), label, METHODS, { choose, ...options });
+  return html`<${Select} place=${place} choices=${choices} choose=${choose} ...${props} />`;
 }
 
-export function paramsSection(request) {
-  return [
-    pairs(request.at("params"), "parameter", { rich: true }),
-    grid(select(request.at("listFormat"), "Several values are spelled", LISTS)),
-    placeholders(),
-  ];
+export function RequestSection({ form }) {
+  const request = form.manifest.at("request");
+  return html`
+    <h3>Parameters</h3>
+    <${Pairs} place=${request.at("params")} noun="parameter" rich />
+    <h3>Headers</h3>
+    <${Pairs} place=${request.at("headers")} noun="header" />
+    <${Body} request=${request} />
+    <p class="hint">Placeholders: ${PLACEHOLDERS.map((name) => html`<code>${name}</code>${" "}`)}</p>
+    <${Options} request=${request} title="Timeout, proxy, certificates and more" />
+  `;
 }
 
-export const headersSection = (request) => [pairs(request.at("headers"), "header"), placeholders()];
+/** The request that an auth type logs in with. */
+export function LoginRequest({ place }) {
+  return html`
+    <${Grid}>
+      <${Method} request=${place} label="Login method" />
+      <${Code} place=${place.at("url")} label="Login URL" required />
+    <//>
+    <${Pairs} place=${place.at("params")} noun="login parameter" rich guarded />
+    <${Pairs} place=${place.at("headers")} noun="login header" guarded />
+    <${Body} request=${place} guarded />
+    <${Options} request=${place} title="More about the login" />
+  `;
+}
 
-export function bodySection(request, { guarded = false } = {}) {
-  const [type, body] = [request.at("bodyType"), request.at("body")];
+function Options({ request, title }) {
+  const inUse = isObject(request.value) && Object.keys(request.value).some((key) => !DRAWN_HERE.includes(key));
+  return html`
+    <${Fold} title=${title} inUse=${inUse}><${Settings} place=${request} name="Request" except=${DRAWN_HERE} unfolded /><//>
+  `;
+}
+
+function Body({ request, guarded = false }) {
+  const [type, body, contentType] = [request.at("bodyType"), request.at("body"), request.at("contentType")];
   const present = body.value !== undefined || type.value !== undefined;
-  async function choose(word) {
-    const kept = word === "raw" ? typeof body.value === "string" : word && isObject(body.value);
-    if (body.value !== undefined && !kept) {
-      if (!(await confirmLoss("Clear the body?", "What it holds does not fit that body type.", "Clear it"))) return;
-      body.set(undefined);
-    }
-    body.forgetTyping();
+  if (!present && !request.at("method").is("POST")) return null;
+  const current = present ? (type.value ?? "json") : "";
+  function choose(word) {
+    const fits = word === "raw" ? typeof body.value === "string" : isObject(body.value);
+    body.switchKind(current, word, (earlier) => (word ? (fits ? body.value : earlier) : undefined));
+    contentType.switchKind(current, word, (earlier) => earlier);
     type.set(word || undefined);
-    if (word !== "raw") request.at("contentType").set(undefined);
   }
-  const value = present ? (type.value ?? "json") : "";
-  const post = request.at("method").is("POST");
-  return [
-    grid(
-      select(type, "Body type", { "": "None", ...BODIES }, { value, choose, hint: !post && "Only a POST has a body." }),
-      type.is("raw") && text(request.at("contentType"), "Content type", { placeholder: "text/plain" }),
-    ),
-    present && bodyControl(type, body, guarded),
-  ];
+  return html`
+    <${Grid}>
+      <${Select} place=${type} label="Body type" choices=${Object.entries(BODIES)} value=${current} choose=${choose} />
+      ${(type.is("raw") || contentType.value) && html`<${Text} place=${contentType} label="Content type" placeholder="text/plain" />`}
+    <//>
+    ${present && html`<${BodyText} type=${type} body=${body} guarded=${guarded} />`}
+  `;
 }
 
-function bodyControl(type, body, guarded) {
+function BodyText({ type, body, guarded }) {
   const hint = guarded && "Write credentials as {secret:NAME}, and give their values under Secrets.";
-  const form = type.is("form", "multipart");
-  if (type.is("raw") || (typeof body.value === "string" && !form)) return lines(body, "Body", { hint });
+  const isForm = type.is("form", "multipart");
+  if (type.is("raw") || (typeof body.value === "string" && !isForm && !body.typed)) {
+    return html`<${Lines} place=${body} label="Body" hint=${hint} />`;
+  }
   const flat = body.value === undefined || (isObject(body.value) && !Object.values(body.value).some(isContainer));
-  return form || (guarded && flat) ? pairs(body, "body field", { guarded }) : json(body, "Body", { hint });
+  const typingJson = typeof body.typed?.input === "string";
+  if (isForm || (guarded && flat && !typingJson))
+    return html`<${Pairs} place=${body} noun="body field" guarded=${guarded} />`;
+  return html`<${Json} place=${body} label="Body" hint=${hint} />`;
 }
 
-function placeholders() {
-  const names = ["{page}", "{offset}", "{size}", "{cursor}", "{secret:NAME}", "{now}", "{today:yyyy-MM-dd}"];
-  return h(
-    "p.hint",
-    "Placeholders: ",
-    names.map((name) => [h("code", name), " "]),
-  );
+export function CatalogSection({ form }) {
+  const value = (named) => html`<${SecretInput} secrets=${form.secrets} name=${CATALOG_SECRET} ...${named} />`;
+  return html`
+    <p class="hint">One GET of an array of courses, or of {"courses": […]}, read with the built-in course schema.</p>
+    <${Grid}>
+      <${Code} place=${form.at("authHeaderName")} label="Auth header name" placeholder="Authorization" />
+      ${form.source.authHeaderName && html`<${Field} place=${form.at(CATALOG_SECRET)} label="Auth header value" control=${value} />`}
+      <${Toggle} place=${form.at("trustEnd")} label="Take only what this reaches, even if the API says that it has more" />
+    <//>
+  `;
 }

@@ -1,12 +1,14 @@
 // When a source runs, and its next times in words.
 
 import * as api from "../lib/api.js";
-import { h, redraw } from "../lib/dom.js";
 import { capital, moment } from "../lib/format.js";
-import { asText, isObject } from "../lib/json.js";
-import { code, grid, group, select, text, toNumber } from "./controls.js";
+import { html } from "../lib/html.js";
+import { isObject, parse } from "../lib/json.js";
+import { useResource } from "../lib/resource.js";
+import { useSettled } from "../lib/store.js";
+import { Code, Grid, Group, Select, toNumber } from "./controls.js";
+import { SourceChoice } from "./source-choice.js";
 
-const TYPING_PAUSE = 250;
 const KINDS = {
   "": "The default",
   every: "At an interval",
@@ -15,53 +17,51 @@ const KINDS = {
   manual: "Only by hand",
 };
 
-export class Schedule {
-  #asked;
-  #answer = null;
-  #timer;
+export function ScheduleSection({ form }) {
+  const place = form.at("schedule");
+  const kind = (isObject(place.value) ? Object.keys(KINDS).find((key) => key in place.value) : place.value) ?? "";
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  const starts = { every: { every: "PT1H" }, cron: { cron: "0 6 * * *", timezone: timeZone }, after: { after: "" } };
+  const choose = (word) => place.switchKind(kind, word, (earlier) => earlier ?? starts[word] ?? (word || undefined));
+  // An emptied control keeps its key, which is what says the kind.
+  const own = { place: place.at(kind), changed: () => place.at(kind).value ?? place.at(kind).set("") };
+  const interval = "As in PT15M, PT6H, P1D, or milliseconds.";
+  return html`
+    <${Group} place=${place}>
+      <${Select} place=${place.at("kind")} label="Runs" choices=${Object.entries(KINDS)} value=${kind} choose=${choose} />
+      <${Grid}>
+        ${kind === "every" && html`<${Code} ...${own} label="Every" read=${toNumber} hint=${interval} />`}
+        ${
+          kind === "cron" &&
+          html`
+          <${Code} ...${own} label="Cron expression" />
+          <${Code} place=${place.at("timezone")} label="Time zone" placeholder="UTC" />
+        `
+        }
+        ${kind === "after" && html`<${SourceChoice} place=${own.place} label="After" choose=${(name) => own.place.set(name)} />`}
+      <//>
+      <${NextTimes} form=${form} />
+    <//>
+  `;
+}
 
-  view(form) {
-    const place = form.at("schedule");
-    const given = isObject(place.value) ? Object.keys(KINDS).find((key) => key in place.value) : place.value;
-    const kind = given ?? "";
-    const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    const starts = { every: { every: "PT1H" }, cron: { cron: "0 6 * * *", timezone }, after: { after: "" } };
-    const choose = (word) => place.set(starts[word] ?? (word || undefined));
-    // An emptied control keeps its key, which is what says the kind.
-    const kept = { changed: () => place.at(kind).value ?? place.at(kind).set("") };
-    const interval = { ...kept, read: toNumber, hint: "As in PT15M, PT6H, P1D, or milliseconds." };
-    this.#describe(place.value);
-    return group(
-      place,
-      null,
-      grid(
-        select(place.at("kind"), "Schedule", KINDS, { value: kind, choose, wide: kind === "cron" }),
-        kind === "every" && code(place.at("every"), "Every", interval),
-        kind === "cron" && code(place.at("cron"), "Cron expression", kept),
-        kind === "cron" && text(place.at("timezone"), "Time zone", { placeholder: "UTC" }),
-        kind === "after" && text(place.at("after"), "Name of that source", kept),
-      ),
-      h("div.next-times", { role: "status" }, this.#words()),
-    );
-  }
-
-  #words() {
-    const { schedule, problems } = this.#answer ?? {};
-    if (!schedule) return h("p.muted", problems?.[0].message);
-    const next = schedule.next.slice(0, 3).map(moment).join(" · ");
-    return [h("p", capital(schedule.text)), next && h("p.hint", `Next: ${next}`)];
-  }
-
-  #describe(schedule) {
-    if (asText(schedule) === this.#asked) return;
-    const asked = (this.#asked = asText(schedule));
-    // The rest of the source may not be valid yet, so the schedule is checked on a stand-in. A check calls nothing.
-    const standIn = { name: "schedule-check", catalogUrl: "https://example.com/", schedule };
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(async () => {
-      const answer = await api.post("/check", standIn).catch((error) => error);
-      if (asked === this.#asked) this.#answer = answer;
-      redraw();
-    }, TYPING_PAUSE);
-  }
+function NextTimes({ form: { source, stored, paused } }) {
+  const asked = useSettled(JSON.stringify({ id: stored?.id, schedule: source.schedule, enabled: !paused }));
+  const load = () => api.post("/check/schedule", parse(asked));
+  const { data, error } = useResource(`schedule ${asked}`, load, { mark: stored?.revision });
+  const times = [data?.atOnce && "at once", ...(data?.next ?? []).map(moment)].filter(Boolean).slice(0, 3);
+  const next = paused ? "It is paused, so it runs only by hand." : times.length > 0 && `Next: ${times.join(" · ")}`;
+  return html`
+    <div role="status">
+      ${
+        error
+          ? html`<p class="muted">${capital(error.problems[0].message)}</p>`
+          : data &&
+            html`
+        <p>${capital(data.text)}</p>
+        <p class="hint">${next}</p>
+      `
+      }
+    </div>
+  `;
 }

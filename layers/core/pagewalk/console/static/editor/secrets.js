@@ -1,8 +1,9 @@
 // Secrets can be set, never read. The source holds only their names, as {secret:NAME}.
 
-import { h } from "../lib/dom.js";
-import { badge, button, card } from "../ui/widgets.js";
-import { PLAIN, code, field, group, rarely } from "./controls.js";
+import { capital } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { Badge, Button, Fold } from "../ui/widgets.js";
+import { Code, Field, Group, PLAIN } from "./controls.js";
 
 /** The value of a Catalog URL's header is kept under this name. */
 export const CATALOG_SECRET = "authHeaderValue";
@@ -10,14 +11,13 @@ export const CATALOG_SECRET = "authHeaderValue";
 export const secretIn = (value) => (typeof value === "string" ? /^\$?\{secret:([^{}]+)\}$/.exec(value)?.[1] : null);
 
 function secretsIn(value) {
-  return new Set(
-    [...JSON.stringify(value ?? null).matchAll(/\{secret:([\p{L}\p{N}_.@/-]+)\}/gu)].map((found) => found[1]),
-  );
+  return [...JSON.stringify(value).matchAll(/\{secret:([\p{L}\p{N}_.@/-]+)\}/gu)].map((found) => found[1]);
 }
 
 export class Secrets {
+  /** Only those that are in use are sent. */
   typed = new Map();
-  /** Stored ones that the next save removes. */
+  /** Stored ones that the next save removes, unless they are in use again. */
   dropped = new Set();
 
   constructor(form) {
@@ -33,8 +33,9 @@ export class Secrets {
     return this.form.stored?.secretNames ?? [];
   }
 
-  isStored(name) {
-    return this.stored.includes(name) && !this.dropped.has(name);
+  get missing() {
+    if (this.form.source.secretsArn) return [];
+    return [...this.used].filter((name) => !this.stored.includes(name) && !this.typed.has(name));
   }
 
   type(name, value) {
@@ -43,12 +44,12 @@ export class Secrets {
     this.form.checkSoon();
   }
 
-  /** A name like `wish` that no other setting uses. */
+  /** A name like `wish` that no other setting has, or had before it was set aside. */
   freeName(wish) {
     const base = wish.replace(/\W+/g, "_") || "secret";
-    const { used } = this;
+    const taken = new Set([...this.used, ...this.stored, ...this.typed.keys()]);
     let name = base;
-    for (let number = 2; used.has(name) || this.isStored(name); number++) name = `${base}${number}`;
+    for (let number = 2; taken.has(name); number++) name = `${base}${number}`;
     return name;
   }
 
@@ -56,17 +57,15 @@ export class Secrets {
   keep(written, wish, value) {
     const name = secretIn(written) ?? this.freeName(wish);
     this.type(name, value);
-    return value || this.isStored(name) ? `{secret:${name}}` : undefined;
+    return value || this.stored.includes(name) ? `{secret:${name}}` : undefined;
   }
 
-  /** Makes a change, and forgets the secrets that nothing uses after it. */
-  clearing(change) {
+  /** Makes a change, and drops the secrets that nothing uses after it. */
+  droppingUnused(change) {
     const before = this.used;
     change();
-    for (const name of [...before].filter((name) => !this.used.has(name))) {
-      this.typed.delete(name);
-      if (this.stored.includes(name)) this.dropped.add(name);
-    }
+    const { used } = this;
+    for (const name of this.stored) if (before.has(name) && !used.has(name)) this.dropped.add(name);
   }
 
   body() {
@@ -79,59 +78,66 @@ export class Secrets {
 }
 
 /** The input for one secret. `name` is missing until something has been typed. */
-export function secretInput(secrets, name, enter, props) {
-  const placeholder = secrets.isStored(name) ? "Set. Type to replace it." : null;
-  const oninput = ({ target }) => enter(target.value);
-  const hidden = { ...PLAIN, type: "password", autocomplete: "new-password" };
-  return h("input", { ...hidden, placeholder, value: secrets.typed.get(name) ?? "", oninput, ...props });
+export function SecretInput({ secrets, name, enter = (value) => secrets.type(name, value), ...props }) {
+  const placeholder = secrets.stored.includes(name) ? "Set. Type to replace it." : null;
+  return html`
+    <input ...${PLAIN} type="password" autocomplete="new-password" placeholder=${placeholder}
+      value=${secrets.typed.get(name) ?? ""} onInput=${({ target }) => enter(target.value)} ...${props} />
+  `;
 }
 
-export function setCredential(place, value, wish = place.keys.at(-1)) {
-  place.set(place.form.secrets.keep(place.value, wish, value));
+/** A new secret is named after its type and its key, as in bearerToken. */
+export function setCredential(place, value) {
+  const [key, type] = [place.keys.at(-1), place.parent.at("type").value];
+  place.set(place.form.secrets.keep(place.value, typeof type === "string" ? type + capital(key) : key, value));
 }
 
 /** What is typed here becomes a secret, and the place gets its name. */
-export function credential(place, label, wish) {
+export function Credential({ place, label, hint = "" }) {
   const name = secretIn(place.value);
-  const hint = name ? ["Kept as the secret ", h("code", name)] : "Kept as a secret, outside the manifest.";
-  const enter = (value) => setCredential(place, value, wish);
-  return field(place, label, { hint }, (named) => secretInput(place.form.secrets, name, enter, named));
+  const about = hint.replace(/^A \{secret:NAME\}\.$/, "").replace("{secret:NAME}", "secret");
+  const kept = name ? html`Kept as the secret <code>${name}</code>.` : "Kept outside the manifest.";
+  const enter = (value) => setCredential(place, value);
+  const control = (named) =>
+    html`<${SecretInput} secrets=${place.form.secrets} name=${name} enter=${enter} ...${named} />`;
+  return html`<${Field} place=${place} label=${label} hint=${html`${about} ${kept}`} control=${control} />`;
 }
 
-export function secretsCard(form) {
+export function SecretsSection({ form }) {
   const { secrets } = form;
   const names = [...new Set([...secrets.used, ...secrets.stored])].sort();
   const arn = form.at("secretsArn");
-  const note = ["Write ", h("code", "{secret:NAME}"), " in a URL, header or body, then give its value here."];
-  return card(
-    "Secrets",
-    { note: [note, " A value can be set, never read."] },
-    group(
-      form.at("jsonApiSecrets"),
-      null,
-      names.map((name) => secretRow(secrets, name, arn.value)),
-    ),
-    rarely(
-      "Use a secret of your own in Secrets Manager",
-      Boolean(arn.value),
-      code(arn, "Secret ARN", { hint: "On a deployed stack only. Its name must start with the stack's prefix." }),
-    ),
-  );
+  return html`
+    <p class="hint">
+      Write <code>{secret:NAME}</code> in a URL, header or body, then give its value here. It can be set, never read.
+    </p>
+    <${Group} place=${form.at("jsonApiSecrets")}>
+      ${names.map((name) => html`<${SecretRow} key=${name} secrets=${secrets} name=${name} external=${arn.value} />`)}
+    <//>
+    <${Fold} title="Use a secret of your own in Secrets Manager" inUse=${arn.value}>
+      <${Code} place=${arn} label="Secret ARN" hint="On a deployed stack only. Its name must start with the stack's prefix." />
+    <//>
+  `;
 }
 
-function secretRow(secrets, name, external) {
-  const row = (...cells) => h("div.secret", { key: name }, h("code", name), cells);
+function SecretRow({ secrets, name, external }) {
+  const row = (tone, state, control) =>
+    html`<div class="secret"><code>${name}</code><${Badge} tone=${tone}>${state}<//>${control}</div>`;
   if (!secrets.used.has(name)) {
     const going = secrets.dropped.has(name);
-    const flip = () => void (going ? secrets.dropped.delete(name) : secrets.dropped.add(name));
-    const action = button(going ? "Keep" : "Remove", flip, { kind: "small" });
-    return row(going ? badge("warn", "Removed on save") : badge("plain", "Not used"), h("div", action));
+    function flip() {
+      if (going) secrets.dropped.delete(name);
+      else secrets.dropped.add(name);
+      secrets.form.changed();
+    }
+    const action = html`<div><${Button} kind="small" onClick=${flip}>${going ? "Keep" : "Remove"}<//></div>`;
+    return going ? row("warn", "Removed on save", action) : row("plain", "Not used", action);
   }
-  if (external) return row(badge("plain", "In Secrets Manager"));
-  const input = (named) => secretInput(secrets, name, (value) => secrets.type(name, value), named);
-  const state = secrets.isStored(name) ? badge("good", "Set") : badge("warn", "Not set");
-  return row(
-    secrets.typed.has(name) ? badge("busy", "Set on save") : state,
-    field(secrets.form.at("jsonApiSecrets", name), `Value of ${name}`, { hideLabel: true }, input),
-  );
+  if (external) return row("plain", "In Secrets Manager");
+  const input = html`
+    <${Field} place=${secrets.form.at("jsonApiSecrets", name)} label="Value of ${name}" hideLabel
+      control=${(named) => html`<${SecretInput} secrets=${secrets} name=${name} ...${named} />`} />
+  `;
+  if (secrets.typed.has(name)) return row("busy", "Set on save", input);
+  return secrets.stored.includes(name) ? row("good", "Set", input) : row("warn", "Not set", input);
 }

@@ -5,7 +5,7 @@ import { askForKey, currentKey } from "./key.js";
 
 const BASE = "/api/v2/catalog/source";
 
-class ApiError extends Error {
+export class ApiError extends Error {
   constructor(message, status, problems = []) {
     super(message);
     this.status = status;
@@ -14,11 +14,13 @@ class ApiError extends Error {
 }
 
 export const get = (path, query) => call("GET", path + search(query));
-export const post = (path, body, query) => call("POST", path + search(query), body);
+export const post = (path, body, { query, signal } = {}) => call("POST", path + search(query), body, { signal });
 export const remove = (path) => call("DELETE", path);
 
 /** Saves a source, unless someone else has since `stored` was read. */
-export const replace = (stored, body) => call("PUT", `/${stored.id}`, body, { "If-Match": stored.revision });
+export function replace(stored, body) {
+  return call("PUT", `/${stored.id}`, body, { headers: { "If-Match": stored.revision } });
+}
 
 export function upload(path, file) {
   const body = new FormData();
@@ -26,17 +28,11 @@ export function upload(path, file) {
   return call("POST", path, body);
 }
 
-/** Plain JSON is read here. What people type (comments, bare keys, trailing commas) is read by the server. */
-export async function readJson5(text) {
-  try {
-    return parse(text);
-  } catch {
-    return (await post("/parse", { text })).value;
-  }
-}
+/** The server reads what people type, since it takes JSON5 and refuses a key that is given twice. */
+export const readJson5 = async (text) => (await post("/parse", { text })).value;
 
-function search(query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value != null);
+export function search(query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
@@ -48,23 +44,24 @@ export async function getWithWarning(path) {
 
 const call = async (...request) => read(await exchange(...request));
 
-async function exchange(method, path, body, headers) {
+async function exchange(method, path, body, options) {
   for (;;) {
     const key = currentKey();
     // A key that cannot travel in a header is simply a wrong one.
-    const reply = /^[ -~]+$/.test(key) ? await send(method, path, body, { ...headers, Key: key }) : { status: 401 };
+    const reply = /^[ -~]+$/.test(key) ? await send(method, path, body, key, options) : { status: 401 };
     if (reply.status !== 401) return reply;
     if (key === currentKey()) await askForKey();
   }
 }
 
-async function send(method, path, body, given) {
+async function send(method, path, body, key, { headers: given, signal } = {}) {
   const json = body !== undefined && !(body instanceof FormData);
-  const headers = { ...given, ...(json && { "Content-Type": "application/json" }) };
+  const headers = { ...given, Key: key, ...(json && { "Content-Type": "application/json" }) };
   try {
-    const reply = await fetch(BASE + path, { method, headers, body: json ? JSON.stringify(body) : body });
+    const reply = await fetch(BASE + path, { method, headers, signal, body: json ? JSON.stringify(body) : body });
     return { status: reply.status, headers: reply.headers, text: await reply.text() };
   } catch {
+    signal?.throwIfAborted();
     throw new ApiError("The server does not answer. Is “pagewalk serve” still running?", 0);
   }
 }

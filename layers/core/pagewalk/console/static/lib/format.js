@@ -1,6 +1,6 @@
 // Numbers and times in words.
 
-import { h } from "./dom.js";
+import { html } from "./html.js";
 
 const numbers = new Intl.NumberFormat("en");
 const relative = new Intl.RelativeTimeFormat("en");
@@ -14,6 +14,13 @@ export const count = (number) => numbers.format(number);
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+export const runName = (run) => `Run ${parseInt(run, 10)}`;
+
+/** Never rounded to all or to nothing. */
+export function percent(share) {
+  return share > 0 && share < 0.01 ? "<1%" : `${Math.floor(share * 100 + 1e-9)}%`;
+}
+
 export function moment(iso) {
   const parts = { weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" };
   return new Date(iso).toLocaleString("en-GB", { ...parts, timeZoneName: "short" });
@@ -26,7 +33,7 @@ export function fromNow(iso) {
   return relative.format(Math.round(seconds / length), unit);
 }
 
-export const when = (iso) => h("time", { datetime: iso, title: moment(iso) }, fromNow(iso));
+export const when = (iso) => html`<time datetime=${iso} title=${moment(iso)}>${fromNow(iso)}</time>`;
 
 export function elapsed(from, to) {
   const seconds = Math.round(((to ? new Date(to) : Date.now()) - new Date(from)) / 1000);

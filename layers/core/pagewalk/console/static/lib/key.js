@@ -1,7 +1,7 @@
 // The key that `pagewalk serve` asks for. It arrives in the URL's fragment and is kept for this tab only.
 
-import { dialog } from "../ui/dialog.js";
-import { h } from "./dom.js";
+import { ask } from "../ui/dialog.js";
+import { html } from "./html.js";
 
 const STORED = "pagewalk.key";
 let asking = null;
@@ -21,20 +21,20 @@ export function takeKeyFromAddress() {
 
 /** Every call that is refused at the same time waits for one answer. */
 export function askForKey() {
-  asking ??= ask().finally(() => (asking = null));
+  asking ??= enterKey().finally(() => (asking = null));
   return asking;
 }
 
-async function ask() {
-  const answer = await dialog({
+async function enterKey() {
+  const answer = await ask({
     title: "Enter the key",
     accept: "Unlock",
     dismissable: false,
-    body: [
-      h("p", "Paste the key, or the whole address, that ", h("code", "pagewalk serve"), " printed when it started."),
-      h("label.field", h("span.label", "Key"), h("input", { name: "key", type: "password", required: true })),
-      currentKey() && h("p.problem", { role: "alert" }, "The server did not accept that key."),
-    ],
+    body: html`
+      <p>Paste the key, or the whole address, that <code>pagewalk serve</code> printed when it started.</p>
+      <label class="field"><span class="label">Key</span><input name="key" type="password" required autofocus /></label>
+      ${currentKey() && html`<p class="problem" role="alert">The server did not accept that key.</p>`}
+    `,
   });
   const typed = answer.get("key").trim();
   sessionStorage.setItem(STORED, keyIn(typed) ?? typed);

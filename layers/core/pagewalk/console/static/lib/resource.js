@@ -1,49 +1,67 @@
-// Data that a screen loads, and may keep loading, until it is closed.
+// Data that a component loads, and may keep loading, while it is on the page.
 
-import { redraw } from "./dom.js";
+import * as api from "./api.js";
+import { useLayoutEffect, useMemo, useRef } from "./html.js";
+import { Store, useStore } from "./store.js";
 
-export class Resource {
-  data = null;
+const RETRY_AFTER = 2000;
+const MOST_REMEMBERED = 30;
+// So that going back to a list shows it at once, where it was scrolled to.
+const remembered = new Map();
+
+class Resource extends Store {
   error = null;
-  loading = false;
   #timer;
-  #mark;
   #latest = 0;
 
-  /** `pause(data)` gives the milliseconds until the next load; without it there is none. */
-  constructor(load, pause) {
-    this.load = load;
-    this.pause = pause;
-    this.refresh();
+  /** `standIn` is what the component showed before, and stays until this has data of its own. */
+  constructor(key, load, pause, standIn) {
+    super();
+    Object.assign(this, { key, load, pause, data: remembered.get(key) ?? standIn, stale: !remembered.has(key) });
   }
 
-  async refresh() {
+  refresh = async () => {
     this.close();
     const mine = this.#latest;
-    this.loading = true;
-    const outcome = await this.load().then(
-      (data) => ({ data, error: null }),
+    const { data, error = null } = await this.load().then(
+      (data) => ({ data }),
       (error) => ({ error }),
     );
     if (mine !== this.#latest) return;
-    Object.assign(this, outcome, { loading: false });
-    if (this.pause) this.#wait();
-    redraw();
-  }
-
-  /** Loads again whenever `mark` differs from the one before. */
-  follow(mark = null) {
-    if (this.#mark !== undefined && mark !== this.#mark) this.refresh();
-    this.#mark = mark;
-  }
+    if (!error) remember(this.key, data);
+    if (!error || this.stale) this.data = data;
+    Object.assign(this, { error, stale: false });
+    if (error?.status === 0 || this.pause) this.#wait(error ? RETRY_AFTER : this.pause(data));
+    this.changed();
+  };
 
   close() {
     clearTimeout(this.#timer);
     this.#latest++;
   }
 
-  #wait() {
-    const pause = this.error ? 3000 : this.pause(this.data);
-    this.#timer = setTimeout(() => (document.hidden ? this.#wait() : this.refresh()), pause);
+  #wait(pause) {
+    this.#timer = setTimeout(() => (document.hidden ? this.#wait(pause) : this.refresh()), pause);
   }
 }
+
+function remember(key, data) {
+  remembered.delete(key);
+  remembered.set(key, data);
+  if (remembered.size > MOST_REMEMBERED) remembered.delete(remembered.keys().next().value);
+}
+
+/** Loads again whenever `key` or `mark` changes, and after the milliseconds that `pause(data)` gives. */
+export function useResource(key, load, { pause, mark } = {}) {
+  const previous = useRef();
+  const resource = useMemo(() => new Resource(key, load, pause, previous.current?.data), [key]);
+  previous.current = useStore(resource);
+  useLayoutEffect(() => {
+    resource.refresh();
+    return () => resource.close();
+  }, [resource, mark]);
+  return resource;
+}
+
+export const useGet = (path, query, options) =>
+  useResource(path + api.search(query), () => api.get(path, query), options);

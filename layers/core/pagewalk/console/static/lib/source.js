@@ -1,7 +1,8 @@
 // What can be told from a source as the API gives it.
 
+import { hrefOf } from "./address.js";
 import * as api from "./api.js";
-import { asText } from "./json.js";
+import { asText, isObject, valueOrText } from "./json.js";
 
 const readManifests = new Map();
 
@@ -12,7 +13,10 @@ export const loadSources = async () => Promise.all((await api.get("")).map(withM
 export async function withManifest(source) {
   const stored = source.jsonApiManifest;
   if (typeof stored !== "string") return { ...source, manifest: stored };
-  if (!readManifests.has(stored)) readManifests.set(stored, await api.readJson5(stored));
+  if (!readManifests.has(stored)) {
+    const plain = valueOrText(stored, isObject);
+    readManifests.set(stored, isObject(plain) ? plain : await api.readJson5(stored));
+  }
   return { ...source, manifest: readManifests.get(stored) };
 }
 
@@ -22,7 +26,14 @@ export function settingsOf({ id, revision, status, secretNames, enabled, manifes
 }
 
 export const sameSettings = (a, b) => asText(settingsOf(a)) === asText(settingsOf(b));
-export const linkTo = (id, tab) => `#/sources/${id}/${tab}`;
+export const pathTo = (id, tab) => `/sources/${id}/${tab}`;
+export const linkTo = (id, tab, view) => hrefOf(pathTo(id, tab), view);
+
+/** Where a key of the manifest is in the source. A Catalog URL has a few of them, under other names. */
+export function sourcePath(key, isCatalog) {
+  if (!isCatalog) return `jsonApiManifest.${key}`;
+  return { "paging.trustEnd": "trustEnd", auth: "authHeaderName" }[key] ?? "catalogUrl";
+}
 
 /** Milliseconds until a status is worth loading again. */
 export const pace = (...sources) => (sources.some(({ status }) => status.run?.status === "running") ? 1000 : 4000);

@@ -1,52 +1,105 @@
-// What the last runs added, updated and removed.
+// What a run, or every run after one, added, updated and removed.
 
+import { address, hrefOf } from "../lib/address.js";
 import * as api from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { capital, moment } from "../lib/format.js";
-import { Resource } from "../lib/resource.js";
-import { columnsOf, recordTable } from "../ui/table.js";
-import { card, empty, loaded } from "../ui/widgets.js";
-import { runNumber } from "./chart.js";
-import { Pager } from "./pager.js";
+import { capital, count, moment, runName } from "../lib/format.js";
+import { html, useLayoutEffect } from "../lib/html.js";
+import { useResource } from "../lib/resource.js";
+import { linkTo } from "../lib/source.js";
+import { ChangeTable } from "../ui/table.js";
+import { Card, Empty, Loaded, Notice } from "../ui/widgets.js";
+import { FIRST_PAGE, PAGE, Pager } from "./pager.js";
 
-export function changesTab(id) {
-  let since = "";
-  let pager = null;
-  const runs = new Resource(async () => {
-    const ended = (await api.get(`/${id}/runs`, { limit: 30 })).filter(({ finished }) => finished);
-    // Start with the latest run that changed something.
-    const at = ended.findIndex(({ added, updated, removed }) => added + updated + removed > 0);
-    choose(at > 0 ? (ended[at + 1]?.run ?? "") : "");
-    return ended;
+const OPS = ["added", "updated", "removed"];
+const RUNS_OFFERED = 200;
+
+const size = (report, op) => (op ? report[op] : report.added + report.updated + report.removed);
+
+export function Changes({ source }) {
+  const mark = source.status.lastRun?.run;
+  const load = () => api.get(`/${source.id}/runs`, { limit: RUNS_OFFERED });
+  const runs = useResource(`runs with changes ${source.id} ${mark}`, load);
+  const changing = runs.data?.filter((report) => report.finished && size(report)) ?? [];
+  const { run, since } = address.view;
+  const unchosen = !run && !since && !runs.stale;
+  // The address names the run, so that one which ends meanwhile does not take its place.
+  useLayoutEffect(() => {
+    if (unchosen && changing.length) address.replace(address.with({ run: changing[0].run }));
   });
-
-  function choose(run) {
-    since = run;
-    pager?.pages.close();
-    pager = new Pager(`/${id}/changes`, "changes", { since: run || null });
+  function show() {
+    if (run || since) return html`<${Log} source=${source} runs=${changing} />`;
+    const none = html`<${Empty} title="No changes yet" text="Each run lists here what it changed." />`;
+    return !changing.length && html`<div class="card">${none}</div>`;
   }
+  return html`<${Loaded} resource=${runs} show=${show} />`;
+}
 
-  function table({ changes, next, start }) {
-    if (!changes.length && !next) return empty("Nothing changed", "No record was added, updated or removed.");
-    const records = changes.map(({ _id, record }) => ({ _id, ...record }));
-    const cell = (at) => h("span.change", { class: changes[at].op }, capital(changes[at].op));
-    const rows = recordTable("Changes", columnsOf(records), records, { title: "Change", cell });
-    return [h("div", { key: start }, rows), pager.view()];
-  }
+function Log({ source, runs }) {
+  const { run, since, op, cursor } = address.view;
+  const query = { run, since, op, cursor };
+  const pages = useResource(`changes ${source.id} ${api.search(query)}`, () => loadPage(source.id, query));
+  const covered = runs.filter((report) => (run ? report.run === run : report.run > since));
+  const known = runs.some((report) => report.run === (run ?? since));
+  const total = (op) => known && covered.reduce((sum, report) => sum + size(report, op), 0);
+  const later = run && runs[0]?.run > run && runs[0].run;
+  const link = (tab, view, label) => html`<a class="button" href=${linkTo(source.id, tab, view)}>${label}</a>`;
+  const actions = html`<${RunChoice} runs=${runs} known=${known} />${run && link("records", { asOf: run }, "Browse what it left")}`;
+  const chip = (each) => html`
+    <a class="chip" href=${address.with({ op: each, ...FIRST_PAGE })} aria-current=${each === op ? "true" : null}>
+      ${capital(each ?? "all")} ${known && html`<span class="muted">${count(total(each))}</span>`}
+    </a>
+  `;
+  const table = ({ changes, next }) => html`
+    ${
+      changes.length
+        ? html`
+          <${ChangeTable} key=${api.search(query)} label="Changes" changes=${changes}
+            open=${(record) => address.with({ record })} runLink=${(run) => linkTo(source.id, "changes", { run })} />
+        `
+        : html`<${Empty} title="Nothing changed" text="No record was ${op ?? "added, updated or removed"}." />`
+    }
+    <${Pager} length=${changes.length} total=${total(op)} next=${!pages.stale && next} />
+  `;
+  return html`
+    <${Card} title="Changes" note="A removed record is shown as it last was." actions=${actions}>
+      <nav class="buttons" aria-label="Kinds of change">${[undefined, ...OPS].map(chip)}</nav>
+      <${Loaded} resource=${pages} show=${table} />
+    <//>
+    ${
+      later &&
+      html`
+      <${Notice} tone="plain" actions=${link("changes", { run: later }, "Show its changes")}>
+        ${runName(later)} has changed the records since.
+      <//>
+    `
+    }
+  `;
+}
 
-  function page(ended) {
-    if (!ended.length) return h("div.card", empty("No changes yet", "Each run lists here what it changed."));
-    const option = (report) =>
-      h("option", { value: report.run }, `Since run ${runNumber(report)} (${moment(report.started)})`);
-    const props = { "aria-label": "Which changes", value: since, onchange: ({ target }) => choose(target.value) };
-    const actions = h("select", props, h("option", { value: "" }, "In the last run"), ended.slice(1).map(option));
-    return card("Changes", { note: "A removed record is shown as it last was.", actions }, loaded(pager.pages, table));
-  }
+function RunChoice({ runs, known }) {
+  const { run, since } = address.view;
+  const option = (key, report, words) =>
+    html`<option value=${hrefOf(address.path, { [key]: report.run })}>${words} (${moment(report.started)})</option>`;
+  const value = hrefOf(address.path, { run, since });
+  return html`
+    <select aria-label="Which changes" value=${value} onChange=${({ target }) => address.go(target.value)}>
+      ${!known && html`<option value=${value}>${run ? runName(run) : `After ${since}`}</option>`}
+      <optgroup label="One run">${runs.map((report) => option("run", report, runName(report.run)))}</optgroup>
+      <optgroup label="Several runs">
+        ${runs.slice(1).map((report) => option("since", report, `All after ${runName(report.run).toLowerCase()}`))}
+      </optgroup>
+    </select>
+  `;
+}
 
-  function view({ status }) {
-    runs.follow(status.lastRun?.run);
-    return loaded(runs, page);
-  }
-
-  return { view, close: () => [runs, pager?.pages].forEach((resource) => resource?.close()) };
+/** The API ends a page with each run, so one page here may take several. */
+async function loadPage(id, query) {
+  const changes = [];
+  let next = query.cursor;
+  do {
+    const page = await api.get(`/${id}/changes`, { ...query, cursor: next, limit: PAGE - changes.length });
+    changes.push(...page.changes);
+    next = page.next;
+  } while (next && changes.length < PAGE);
+  return { changes, next };
 }

@@ -1,15 +1,13 @@
 // Added, updated and removed records, run by run.
 
-import { h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+import { count, runName } from "../lib/format.js";
+import { html } from "../lib/html.js";
 
 const SERIES = ["added", "updated", "removed"];
 const MIN_SLOTS = 12;
 
-export const runNumber = ({ run }) => parseInt(run, 10);
-
 /** The scale is logarithmic: a first load would otherwise flatten every run after it. */
-export function chart(reports) {
+export function Chart({ reports }) {
   const most = Math.max(10, ...reports.flatMap((report) => SERIES.map((name) => report[name])));
   const powers = Math.ceil(Math.log10(most));
   // One record stands a third of a step high, so that it shows.
@@ -21,25 +19,32 @@ export function chart(reports) {
 
   const rule = (number) => {
     const y = `${90 - height(number)}%`;
-    return [h("line", { x1: 0, x2: "100%", y1: y, y2: y }), number > 0 && h("text.tick", { x: -8, y }, short(number))];
+    return html`
+      <line x1="0" x2="100%" y1=${y} y2=${y} />
+      ${number > 0 && html`<text class="tick" x="-8" y=${y}>${short(number)}</text>`}
+    `;
   };
   const column = (report, at) => {
     const bar = (name, place) => {
       const [x, size] = [(at + 0.14 + place * 0.24) * slot, height(report[name])];
-      return h("rect", { class: name, x: `${x}%`, y: `${90 - size}%`, width: `${slot * 0.22}%`, height: `${size}%` });
+      return html`<rect class=${name} x="${x}%" y="${90 - size}%" width="${slot * 0.22}%" height="${size}%" />`;
     };
     const words = SERIES.map((name) => `${count(report[name])} ${name}`).join(", ");
-    const label = at % every === 0 && h("text", { x: `${(at + 0.5) * slot}%`, y: "100%" }, runNumber(report));
-    return h("g", h("title", `Run ${runNumber(report)}: ${words}`), SERIES.map(bar), label);
+    const label = at % every === 0 && html`<text x="${(at + 0.5) * slot}%" y="100%">${parseInt(report.run, 10)}</text>`;
+    return html`<g><title>${runName(report.run)}: ${words}</title>${SERIES.map(bar)}${label}</g>`;
   };
 
-  const described = { role: "img", "aria-label": "Records added, updated and removed by each run, as listed below" };
-  const legend = SERIES.map((name) => h("span.change", { class: name }, name));
-  return h(
-    "figure.chart",
-    h("figcaption", h("span.muted", "Records by run, on a log scale"), h("span.changes", legend)),
-    h("svg", described, [0, ...ticks].map(rule), reports.map(column)),
-  );
+  return html`
+    <figure class="chart">
+      <figcaption>
+        <span class="muted">Records by run, on a log scale</span>
+        <span class="changes">${SERIES.map((name) => html`<span class="change ${name}">${name}</span>`)}</span>
+      </figcaption>
+      <svg role="img" aria-label="Records added, updated and removed by each run, as listed below">
+        ${[0, ...ticks].map(rule)}${reports.map(column)}
+      </svg>
+    </figure>
+  `;
 }
 
 const short = (number) => number.toLocaleString("en", { notation: "compact" });

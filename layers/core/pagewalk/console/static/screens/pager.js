@@ -1,49 +1,31 @@
-// A list that the API gives a page at a time, by cursor.
+// The way through a list that the API gives a page at a time. The address holds the page's cursor and place.
 
-import * as api from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { address } from "../lib/address.js";
 import { count } from "../lib/format.js";
-import { Resource } from "../lib/resource.js";
-import { button } from "../ui/widgets.js";
+import { html } from "../lib/html.js";
 
-const PAGE = 50;
+export const PAGE = 50;
+export const FIRST_PAGE = { cursor: null, start: null };
 
-export class Pager {
-  #trail = [];
+// The API gives only the next cursor. A page that was opened from a link can go back only to the first.
+const pageBefore = new Map();
 
-  /** `member` names the list in a page. */
-  constructor(path, member, query) {
-    this.member = member;
-    this.pages = new Resource(async () => {
-      const { cursor, start = 0 } = this.#trail.at(-1) ?? {};
-      return { ...(await api.get(path, { ...query, cursor, limit: PAGE })), start };
-    });
-  }
-
-  restart() {
-    return this.#go([]);
-  }
-
-  view() {
-    const { data, loading } = this.pages;
-    const end = data.start + data[this.member].length;
-    const place = `${count(data.start + 1)} to ${count(end)}${data.total ? ` of ${count(data.total)}` : ""}`;
-    // A button that cannot be used keeps the focus that it had.
-    const step = (label, trail) => {
-      const usable = trail && !loading;
-      return button(label, usable ? () => this.#go(trail) : null, { kind: "small", "aria-disabled": !usable });
-    };
-    if (!data.start && !data.next) return h("p.muted", place);
-    return h(
-      "div.pager",
-      h("span.muted", { role: "status" }, place),
-      step("Previous", data.start > 0 && this.#trail.filter(({ start }) => start < data.start)),
-      step("Next", data.next && [...this.#trail.filter(({ start }) => start < end), { cursor: data.next, start: end }]),
-    );
-  }
-
-  #go(trail) {
-    this.#trail = trail;
-    return this.pages.refresh();
-  }
+export function Pager({ length, total, next }) {
+  const { cursor } = address.view;
+  const start = Number(address.view.start) || 0;
+  const place = length ? `${count(start + 1)} to ${count(start + length)}${total ? ` of ${count(total)}` : ""}` : "";
+  if (!cursor && !next) return html`<p class="muted" role="status">${place}</p>`;
+  const here = address.with({ record: null });
+  const following = next && address.with({ cursor: next, start: start + length, record: null });
+  const previous = cursor && pageBefore.get(here);
+  // A link that cannot be used keeps the focus that it had.
+  const step = (label, href, onClick) =>
+    html`<a class="button small" href=${href || here} aria-disabled=${!href} onClick=${onClick}>${label}</a>`;
+  return html`
+    <div class="pager">
+      <span class="muted" role="status">${place}</span>
+      ${cursor && !previous ? step("First page", address.with(FIRST_PAGE)) : step("Previous", previous)}
+      ${step("Next", following, () => pageBefore.set(following, here))}
+    </div>
+  `;
 }

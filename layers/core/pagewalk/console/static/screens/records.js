@@ -1,90 +1,147 @@
-// The dataset: a page of rows, the facet counts, and downloads.
+// The dataset, now or as a run left it: a page of the rows that fit a search and a filter, and downloads.
 
+import { address, hrefOf } from "../lib/address.js";
 import * as api from "../lib/api.js";
-import { h } from "../lib/dom.js";
 import { saveFile } from "../lib/files.js";
-import { count, plural } from "../lib/format.js";
-import { asText } from "../lib/json.js";
-import { recordTable } from "../ui/table.js";
-import { bar, button, card, empty, loaded, menu, notice } from "../ui/widgets.js";
-import { mainButton } from "./actions.js";
-import { Pager } from "./pager.js";
+import { count, percent, plural, runName } from "../lib/format.js";
+import { html, useState } from "../lib/html.js";
+import { useGet } from "../lib/resource.js";
+import { sleep } from "../lib/store.js";
+import { Icon } from "../ui/icons.js";
+import { ColumnName, RecordTable } from "../ui/table.js";
+import { Bar, Button, Card, Empty, Loaded, Menu, Notice, SearchBox } from "../ui/widgets.js";
+import { MainButton } from "./actions.js";
+import { ActiveFilters, Facets } from "./facets.js";
+import { FIRST_PAGE, PAGE, Pager } from "./pager.js";
+import { restore } from "./restore.js";
 
 const FORMATS = { csv: "CSV", jsonl: "JSON Lines", parquet: "Parquet" };
-const FACET_VALUES = 6;
 
-export function recordsTab(id, refresh) {
-  const pager = new Pager(`/${id}/records`, "records");
-  const unfolded = new Set();
-  let version;
-  let preparing = false;
+export function Records({ source, refresh }) {
+  const { q, filter, sort, order, asOf, cursor } = address.view;
+  const latest = source.status.lastRun?.version ?? 0;
+  const query = { q, filter, sort, order, asOf, cursor, limit: PAGE };
+  // Rows never change under someone who is reading them, so only the first ones come unasked.
+  const pages = useGet(`/${source.id}/records`, query, { mark: source.status.records > 0 });
+  const outdated = !asOf && !pages.stale && pages.data?.version < latest;
+  const showLatest = () => (cursor ? address.go(address.with(FIRST_PAGE)) : pages.refresh());
+  const startOver = html`<a class="button" href=${hrefOf(address.path)}>Show all the latest records</a>`;
+  const show = (page) => html`<${Dataset} source=${source} refresh=${refresh} page=${page} pages=${pages} />`;
+  return html`
+    ${asOf && pages.data && html`<${PastVersion} source=${source} refresh=${refresh} page=${pages.data} />`}
+    ${
+      outdated &&
+      html`
+      <${Notice} tone="plain" actions=${html`<${Button} onClick=${showLatest}>Show the latest<//>`}>
+        A run has changed the records.
+      <//>
+    `
+    }
+    <${Loaded} resource=${pages} show=${show} otherwise=${address.href !== hrefOf(address.path) && startOver} />
+  `;
+}
 
+function PastVersion({ source, refresh, page }) {
+  const { asOf } = address.view;
+  const isCurrent = page.version === source.status.lastRun?.version;
+  const actions = html`
+    <a class="button" href=${address.with({ asOf: null, ...FIRST_PAGE })}>Show the latest</a>
+    ${!isCurrent && html`<${Button} onClick=${() => restore(source, asOf).finally(refresh)}>Restore…<//>`}
+  `;
+  const then = /^\d{8}/.test(asOf) ? `${runName(asOf).toLowerCase()} left them` : `they were at ${asOf}`;
+  return html`
+    <${Notice} tone=${isCurrent ? "plain" : "warn"} actions=${actions}>
+      These are the records as ${then}.${isCurrent && " No run has changed them since."}
+    <//>
+  `;
+}
+
+function Dataset({ source, refresh, page, pages }) {
+  const { records, matched, total, next } = page;
+  if (!total) {
+    const text = source.status.lastRun ? "No run has left any. Runs says why." : "They appear after the first run.";
+    const run = html`<${MainButton} source=${source} refresh=${refresh} />`;
+    return html`<div class="card"><${Empty} title="No records yet" text=${text}>${run}<//></div>`;
+  }
+  const title = matched === total ? plural(total, "record") : `${count(matched)} of ${plural(total, "record")}`;
+  const onSearch = (q) => address.replace(address.with({ q, ...FIRST_PAGE }));
+  const actions = html`
+    <${SearchBox} label="Search the records" value=${address.view.q} onSearch=${onSearch} />
+    <${Lookup} />
+    <${Download} id=${source.id} />
+  `;
+  return html`
+    <div class="dataset" aria-busy=${pages.stale}>
+      <${Card} title=${title} actions=${actions}>
+        <${ActiveFilters} />
+        ${
+          records.length
+            ? html`<${Rows} id=${source.id} page=${page} />`
+            : html`<${Empty} title="No record fits" text="Each word of a search must be somewhere in the record." />`
+        }
+        <${Pager} length=${records.length} total=${matched} next=${!pages.stale && next} />
+      <//>
+      <${Facets} ...${page} />
+    </div>
+  `;
+}
+
+function Rows({ id, page: { columns, records, version } }) {
+  const { sort, order, asOf } = address.view;
+  const { data: fullness } = useGet(`/${id}/columns`, { asOf }, { mark: version });
+  function heading(column) {
+    const { name } = column;
+    const direction = sort === name && (order === "desc" ? "descending" : "ascending");
+    const next =
+      direction === "descending" ? { sort: null, order: null } : { sort: name, order: direction ? "desc" : null };
+    const counted = fullness?.version === version && fullness.columns.find((each) => each.name === name);
+    const children = html`
+      <a href=${address.with({ ...next, ...FIRST_PAGE })} aria-label="Sort by ${name}">
+        <${ColumnName} ...${column} />${direction && html`<${Icon} name=${order === "desc" ? "down" : "up"} />`}
+      </a>
+      ${counted && html`<${Fullness} ...${counted} total=${fullness.total} />`}
+    `;
+    return { "aria-sort": direction || null, children };
+  }
+  return html`
+    <${RecordTable} key=${address.view.cursor} label="Records" columns=${columns} records=${records} heading=${heading}
+      open=${(record) => address.with({ record })} />
+  `;
+}
+
+function Fullness({ name, filled, total }) {
+  const words = `${count(filled)} of ${plural(total, "record")} have a value in ${name}`;
+  return html`
+    <span class="fullness" title=${words}>
+      <${Bar} label=${words} value=${filled} max=${total} tone=${filled < total / 2 && "warn"} />
+      ${percent(filled / total)} full
+    </span>
+  `;
+}
+
+function Lookup() {
+  function onKeyDown(event) {
+    if (event.key === "Enter" && event.target.value.trim())
+      address.go(address.with({ record: event.target.value.trim() }));
+  }
+  return html`<input class="lookup" aria-label="Open a record by its id" placeholder="Open by id" onKeyDown=${onKeyDown} />`;
+}
+
+function Download({ id }) {
+  const [preparing, setPreparing] = useState(false);
   async function download(format) {
-    preparing = true;
-    try {
-      saveFile(await downloadLink(id, format));
-    } finally {
-      preparing = false;
-    }
+    setPreparing(true);
+    saveFile(await downloadLink(id, format, address.view.asOf).finally(() => setPreparing(false)));
   }
-
-  function dataset(source, { records, columns, facets, total, start }) {
-    if (!total) {
-      const text = source.status.lastRun ? "No run has left any. Runs says why." : "They appear after the first run.";
-      return h("div.card", empty("No records yet", text, mainButton(source, refresh)));
-    }
-    const opener = (props) => button("Download", null, { symbol: "download", busy: preparing, ...props });
-    const formats = Object.entries(FORMATS).map(([format, name]) => [name, () => download(format)]);
-    const counted = Object.entries(facets).filter(([, values]) => values.length);
-    const table = h("div", { key: start }, recordTable("Records", columns, records));
-    return h(
-      "div.dataset",
-      card(plural(total, "record"), { actions: menu("downloads", opener, formats) }, table, pager.view()),
-      counted.length > 0 &&
-        card(
-          "Facets",
-          {},
-          counted.map(([name, values]) => facet(name, values, total, unfolded)),
-        ),
-    );
-  }
-
-  function view(source) {
-    const latest = source.status.lastRun?.version ?? 0;
-    function restart() {
-      version = latest;
-      return pager.restart();
-    }
-    version ??= latest;
-    // Rows never change under someone who is reading them.
-    if (version !== latest && !pager.pages.data?.total) restart();
-    return [
-      version !== latest && notice("plain", "A run has changed the records.", button("Show the latest", restart)),
-      loaded(pager.pages, (page) => dataset(source, page)),
-    ];
-  }
-
-  return { view, close: () => pager.pages.close() };
+  const opener = (props) => html`<${Button} symbol="download" busy=${preparing} ...${props}>Download all<//>`;
+  const formats = Object.entries(FORMATS).map(([format, name]) => [name, () => download(format)]);
+  return html`<${Menu} id="downloads" opener=${opener} items=${formats} />`;
 }
 
-async function downloadLink(id, format) {
+async function downloadLink(id, format, asOf) {
   for (;;) {
-    const { url } = await api.get(`/${id}/download`, { format, link: true });
+    const { url } = await api.get(`/${id}/download`, { format, asOf, link: true });
     if (url) return url;
-    await new Promise((resolve) => setTimeout(resolve, 2000));
+    await sleep(2000);
   }
-}
-
-function facet(name, values, total, unfolded) {
-  const all = unfolded.has(name);
-  const entry = ({ value, count: number }) =>
-    h("li", h("span.clipped", asText(value)), h("span.muted", count(number)), bar(asText(value), number, total));
-  const flip = () => void (all ? unfolded.delete(name) : unfolded.add(name));
-  return h(
-    "div.facet",
-    h("h3", name),
-    h("ul", (all ? values : values.slice(0, FACET_VALUES)).map(entry)),
-    values.length > FACET_VALUES &&
-      button(all ? "Fewer" : `${values.length - FACET_VALUES} more`, flip, { kind: "link" }),
-  );
 }

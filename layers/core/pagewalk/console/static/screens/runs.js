@@ -1,57 +1,37 @@
-// A source's standing, its run under way, and its history.
+// A source's standing, what it needs, its run under way, and its history.
 
-import * as api from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { count, elapsed, fromNow, moment, plural } from "../lib/format.js";
-import { Resource } from "../lib/resource.js";
-import { takesFiles } from "../lib/source.js";
-import { bar, button, card, empty, loaded, notice } from "../ui/widgets.js";
-import { carryOutRemovals, mainButton, uploadFiles } from "./actions.js";
-import { chart, runNumber } from "./chart.js";
-import { FACTS, howFarBehind, reason, standing, verdict } from "./status.js";
+import { address } from "../lib/address.js";
+import { count, elapsed, fromNow, moment, percent, plural, runName } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { useGet } from "../lib/resource.js";
+import { linkTo, sourcePath, takesFiles } from "../lib/source.js";
+import { Bar, Button, Card, Empty, Loaded, Notice } from "../ui/widgets.js";
+import { MainButton, cancel, carryOutRemovals } from "./actions.js";
+import { Chart } from "./chart.js";
+import { FACTS, Standing, Tallies, Verdict, howFarBehind, losses, reason, verdictOf } from "./status.js";
+import { DropZone } from "./uploads.js";
 
 const AT_A_TIME = 30;
 const MOST = 1000;
 
-export function runsTab(id, refresh) {
-  let limit = AT_A_TIME;
-  const runs = new Resource(() => api.get(`/${id}/runs`, { limit }));
-
-  function older() {
-    limit = Math.min(limit * 2, MOST);
-    return runs.refresh();
-  }
-
-  function history(source, all) {
-    const ended = all.filter(({ finished }) => finished);
-    if (!ended.length) return !source.status.run && !takesFiles(source) && h("div.card", firstRun(source, refresh));
-    const more = all.length === limit && limit < MOST && h("div.buttons", button("Show older runs", older));
-    return card("History", {}, chart(ended.slice(0, AT_A_TIME).reverse()), h("div.runs", ended.map(pastRun)), more);
-  }
-
-  function view(source) {
-    const { run, lastRun, held, destinations } = source.status;
-    runs.follow(lastRun?.run);
-    return [
-      h(
-        "dl.facts",
-        Object.entries(FACTS).map(([name, fact]) => h("div", h("dt", name), h("dd", fact(source)))),
-      ),
-      h("p.unseen", { role: "status" }, run ? "A run is under way." : lastRun && `The last run was ${lastRun.status}.`),
-      run && progress(run),
-      held > 0 && !run && heldRemovals(source, refresh),
-      takesFiles(source) && dropZone(source, refresh),
-      destinations.length > 0 && card("Destinations", {}, destinations.map(delivery)),
-      loaded(runs, (all) => history(source, all)),
-    ];
-  }
-
-  return { view, close: () => runs.close() };
-}
-
-function firstRun(source, refresh) {
-  const text = "Index All walks the API now and publishes what it finds.";
-  return empty("No runs yet", text, mainButton(source, refresh));
+export function Runs({ source, refresh }) {
+  const { run, lastRun, held, backfill, destinations } = source.status;
+  const limit = Math.min(Number(address.view.limit) || AT_A_TIME, MOST);
+  const runs = useGet(`/${source.id}/runs`, { limit }, { mark: lastRun?.run });
+  const props = { source, refresh };
+  const fact = ([name, Fact]) => html`<div><dt>${name}</dt><dd><${Fact} source=${source} /></dd></div>`;
+  const advised = !run && lastRun?.advice && !(held && lastRun.reason === "sweep_held");
+  return html`
+    <dl class="facts">${Object.entries(FACTS).map(fact)}</dl>
+    <p class="unseen" role="status">${run ? "A run is under way." : lastRun && `The last run was ${lastRun.status}.`}</p>
+    ${run && html`<${Progress} ...${props} />`}
+    ${advised && html`<${Advice} source=${source} report=${lastRun} />`}
+    ${held > 0 && !run && html`<${HeldRemovals} ...${props} />`}
+    ${backfill && html`<${Backfill} ...${backfill} />`}
+    ${takesFiles(source) && html`<${DropZone} ...${props} />`}
+    ${destinations.length > 0 && html`<${Card} title="Destinations">${destinations.map(delivery)}<//>`}
+    <${Loaded} resource=${runs} show=${(all) => html`<${History} all=${all} limit=${limit} ...${props} />`} />
+  `;
 }
 
 function effort({ fetched, total, calls, finished }) {
@@ -59,67 +39,123 @@ function effort({ fetched, total, calls, finished }) {
   return `${count(fetched)}${share} fetched in ${plural(calls, "call")}`;
 }
 
-function progress(run) {
-  const { status, message, fetched, total, started } = run;
-  return card(
-    status === "parked" ? "Waiting to go on" : "Running",
-    { note: message, actions: h("span.muted", elapsed(started)) },
-    h("div", { key: Boolean(total) }, bar("Records fetched", fetched, total)),
-    h("p", effort(run)),
-  );
+function Progress({ source, refresh }) {
+  const { run } = source.status;
+  const actions = html`
+    <span class="muted">${elapsed(run.started)}</span>
+    <${Button} symbol="stop" disabled=${run.stopping} onClick=${() => cancel(source).finally(refresh)}>Cancel the run<//>
+  `;
+  return html`
+    <${Card} title=${verdictOf(run)[1]} note=${run.message} actions=${actions}>
+      <${Bar} label="Records fetched" value=${run.fetched} max=${run.total} />
+      <p>${effort(run)}</p>
+    <//>
+  `;
 }
 
-function heldRemovals(source, refresh) {
-  const text = [
-    h("strong", `The removal of ${plural(source.status.held, "record")} is held. `),
-    "A walk missed them, which does not prove that they are gone. They go once another full walk misses them too, ",
-    "unless the API gives no records at all.",
-  ];
-  return notice(
-    "warn",
-    text,
-    button("Remove them now", () => carryOutRemovals(source).finally(refresh)),
-  );
+function Backfill({ progress, ends }) {
+  const end = ends ? `It should end ${fromNow(ends)}, about ${moment(ends)}.` : "When it will end cannot be told yet.";
+  return html`
+    <${Card} title="Backfill" note="${percent(progress)} of the date range is done. ${end}">
+      <${Bar} label="Date range done" value=${progress} max=${1} />
+    <//>
+  `;
 }
 
-function dropZone(source, refresh) {
-  function ondrop(event) {
-    event.preventDefault();
-    return uploadFiles(source, [...event.dataTransfer.files]).finally(refresh);
-  }
-  const text = "Each file adds its rows. A file with the same name as an earlier one replaces that one's rows.";
-  const ondragover = (event) => event.preventDefault();
-  return h("div.drop-zone", { ondrop, ondragover }, empty("Drop JSON files here", text, mainButton(source, refresh)));
+function settingLink(source, { setting }) {
+  if (!setting) return null;
+  const href = linkTo(source.id, "settings", { setting: sourcePath(setting, !source.manifest) });
+  return html`<a class="button" href=${href}>Go to <code>${setting}</code></a>`;
 }
+
+function Advice({ source, report }) {
+  const title = report.reason === "end" ? losses(report) : reason(report);
+  return html`
+    <${Notice} tone=${verdictOf(report)[0]} actions=${settingLink(source, report.advice)}>
+      <strong>${title}. </strong>${report.advice.text}
+    <//>
+  `;
+}
+
+function HeldRemovals({ source, refresh }) {
+  const { held, heldAdvice } = source.status;
+  const actions = html`
+    ${heldAdvice && settingLink(source, heldAdvice)}
+    <${Button} onClick=${() => carryOutRemovals(source).finally(refresh)}>Remove them now<//>
+  `;
+  return html`
+    <${Notice} tone="warn" actions=${actions}>
+      <strong>The removal of ${plural(held, "record")} is held. </strong>${heldAdvice?.text}
+    <//>
+  `;
+}
+
+const warning = (text) => text && html`<${Notice} tone="warn">${text}<//>`;
 
 function delivery(state) {
   const { destination, status, retryAt, error, warnings } = state;
   const retry = status === "retrying" && retryAt && `next try ${fromNow(retryAt)}`;
   const lag = [howFarBehind(state), retry].filter(Boolean).join("; ");
-  return h(
-    "div.stack.tight",
-    h("div.buttons", h("code", destination), standing(state), h("span.hint", lag)),
-    [error, ...warnings].map((text) => text && notice("warn", text)),
-  );
+  return html`
+    <div class="stack tight">
+      <div class="buttons"><code>${destination}</code><${Standing} ...${state} /><span class="hint">${lag}</span></div>
+      ${[error, ...warnings].map(warning)}
+    </div>
+  `;
 }
 
-function pastRun(report) {
-  const { run, started, finished, message, warnings, added, updated, removed } = report;
-  const changes = Object.entries({ added, updated, removed }).filter(([, number]) => number);
-  const tallies = changes.map(([name, number]) => h("span.change", { class: name }, `${count(number)} ${name}`));
-  const warned = warnings.length > 0 && `, with ${plural(warnings.length, "warning")}`;
+function History({ source, refresh, all, limit }) {
+  const ended = all.filter(({ finished }) => finished);
+  if (!ended.length) {
+    if (source.status.run || takesFiles(source)) return null;
+    return html`
+      <div class="card">
+        <${Empty} title="No runs yet" text="A run walks the API and publishes what it finds.">
+          <${MainButton} source=${source} refresh=${refresh} />
+        <//>
+      </div>
+    `;
+  }
+  const older = () => void address.replace(address.with({ limit: limit * 2 }));
+  const more = all.length === limit && limit < MOST;
+  return html`
+    <${Card} title="History">
+      <${Chart} reports=${ended.slice(0, AT_A_TIME).reverse()} />
+      <div class="runs">${ended.map((report) => html`<${PastRun} key=${report.run} source=${source} report=${report} />`)}</div>
+      ${more && html`<div class="buttons"><${Button} onClick=${older}>Show older runs<//></div>`}
+    <//>
+  `;
+}
+
+function PastRun({ source, report }) {
+  const { run, started, message, warnings, version, added, updated, removed } = report;
+  const marks = [reason(report), losses(report), warnings.length > 0 && plural(warnings.length, "warning")];
   const plainEnd = report.reason === "end" && report.calls > 0;
-  const summary = h(
-    "summary",
-    h("span.run-name", h("strong", `Run ${runNumber(report)}`), h("span.detail", moment(started))),
-    verdict(report),
-    h("span.why", reason(report), warned, h("span.detail", plainEnd ? effort(report) : message)),
-    h("span.changes", tallies.length ? tallies : h("span.muted", "No changes")),
-  );
-  return h("details", { key: run }, summary, particulars(report, elapsed(started, finished)));
+  const link = (tab, view, label) => html`<a class="button small" href=${linkTo(source.id, tab, view)}>${label}</a>`;
+  return html`
+    <details>
+      <summary>
+        <span><strong>${runName(run)}</strong><span class="detail">${moment(started)}</span></span>
+        <${Verdict} report=${report} />
+        <span class="why">
+          ${marks.filter(Boolean).join(" · ")}<span class="detail">${plainEnd ? effort(report) : message}</span>
+        </span>
+        <${Tallies} ...${report} />
+      </summary>
+      <div class="stack tight">
+        <${Figures} ...${report} />
+        ${report.advice && html`<${Advice} source=${source} report=${report} />`}
+        ${warnings.map(warning)}
+        <div class="buttons">
+          ${added + updated + removed > 0 && link("changes", { run }, "See its changes")}
+          ${version > 0 && link("records", { asOf: run }, "Browse or restore what it left")}
+        </div>
+      </div>
+    </details>
+  `;
 }
 
-function particulars({ calls, fetched, unchanged, skipped, held, records, dropped, warnings }, took) {
+function Figures({ started, finished, calls, fetched, unchanged, skipped, held, records, dropped }) {
   const numbers = {
     Calls: calls,
     Fetched: fetched,
@@ -128,15 +164,10 @@ function particulars({ calls, fetched, unchanged, skipped, held, records, droppe
     Held: held,
     Records: records,
   };
-  const figures = [["Took", took], ...Object.entries(numbers).map(([name, number]) => [name, count(number)])];
-  const lost = Object.entries(dropped).map(([field, number]) => `${field} (${count(number)})`);
-  return h(
-    "div.stack.tight",
-    h(
-      "dl.figures",
-      figures.map(([name, figure]) => h("div", h("dt", name), h("dd", figure))),
-    ),
-    lost.length > 0 && notice("warn", `Values that did not fit their type were dropped: ${lost.join(", ")}.`),
-    warnings.map((warning) => notice("warn", warning)),
-  );
+  const figures = [
+    ["Took", elapsed(started, finished)],
+    ...Object.entries(numbers).map(([name, number]) => [name, count(number)]),
+    ...Object.entries(dropped).map(([field, number]) => [`Dropped from ${field}`, count(number)]),
+  ];
+  return html`<dl class="figures">${figures.map(([name, figure]) => html`<div><dt>${name}</dt><dd>${figure}</dd></div>`)}</dl>`;
 }

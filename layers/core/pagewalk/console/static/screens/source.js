@@ -1,82 +1,69 @@
 // One source: its heading and tabs. Edits survive a look at the other tabs.
 
 import { Editor } from "../editor/editor.js";
-import { h } from "../lib/dom.js";
+import { useForm } from "../editor/form.js";
+import { address } from "../lib/address.js";
 import { capital } from "../lib/format.js";
-import { Resource } from "../lib/resource.js";
-import { linkTo, loadSource, origin, pace } from "../lib/source.js";
-import { empty, loaded } from "../ui/widgets.js";
-import { sourceActions } from "./actions.js";
-import { changesTab } from "./changes.js";
-import { recordsTab } from "./records.js";
-import { runsTab } from "./runs.js";
+import { html } from "../lib/html.js";
+import { useResource } from "../lib/resource.js";
+import { loadSource, origin, pace, pathTo } from "../lib/source.js";
+import { Empty, Loaded, useTitle } from "../ui/widgets.js";
+import { SourceActions } from "./actions.js";
+import { Changes } from "./changes.js";
+import { RecordDialog } from "./record.js";
+import { Records } from "./records.js";
+import { Runs } from "./runs.js";
 
-const TABS = { runs: runsTab, records: recordsTab, changes: changesTab };
-const back = h("a.back", { href: "#/" }, "Sources");
+const TABS = { runs: Runs, records: Records, changes: Changes, settings: Editor };
 
-export function newSourceScreen() {
-  const editor = new Editor(null);
-  return {
-    view: () => [h("div.page-head", h("div", back, h("h1", "New source"))), editor.view()],
-    title: () => "New source",
-    unsaved: () => editor.form.dirty,
-    close: () => editor.close(),
-  };
+const Back = () => html`<a class="back" href=${address.backTo("/")}>Sources</a>`;
+
+export function NewSource() {
+  const form = useForm(null);
+  useTitle("New source");
+  return html`
+    <div class="page-head"><div><${Back} /><h1>New source</h1></div></div>
+    <${Editor} form=${form} />
+  `;
 }
 
-export function sourceScreen(id, firstTab) {
-  const source = new Resource(() => loadSource(id), pace);
-  const refresh = () => source.refresh();
-  let editor = null;
-  let current;
-  let tab;
+export function Source({ id, tab }) {
+  const resource = useResource(`source ${id}`, () => loadSource(id), { pause: pace });
+  useTitle(`${resource.data?.name ?? "Source"} · ${capital(tab)}`);
+  const show = (source) => html`<${Page} source=${source} tab=${tab} refresh=${resource.refresh} />`;
+  // Edits that are not saved stay on show, to be copied.
+  if (resource.error?.status !== 404 || address.mayLeave) return html`<${Loaded} resource=${resource} show=${show} />`;
+  return html`
+    <h1 class="unseen">Not found</h1>
+    <${Empty} title="There is no such source" text="It may have been deleted.">
+      <a class="button" href="#/">See all sources</a>
+    <//>
+  `;
+}
 
-  function show(name) {
-    tab?.close();
-    current = name;
-    tab = TABS[name]?.(id, refresh);
+function Page({ source, tab, refresh }) {
+  const form = useForm(source);
+  const { record } = address.view;
+  function onDeleted() {
+    address.mayLeave = null;
+    address.replace(address.backTo("/"));
   }
-
-  function settings(stored) {
-    editor ??= new Editor(stored, refresh);
-    editor.follow(stored);
-    return editor.view();
-  }
-
-  function page(stored) {
-    const body = tab ? tab.view(stored) : settings(stored);
-    const title = h("div", back, h("h1", stored.name), h("p.muted.clipped", stored.description || origin(stored)));
-    return [
-      h("div.page-head", title, h("div.buttons", sourceActions(stored, refresh, "primary"))),
-      h("nav.tabs", { "aria-label": "This source" }, [...Object.keys(TABS), "settings"].map(link)),
-      h("div.stack.roomy", { key: current }, body),
-    ];
-  }
-
-  function link(name) {
-    const mark = name === "settings" && unsaved() && h("span.tally", "unsaved");
-    return h("a", { href: linkTo(id, name), "aria-current": name === current ? "page" : null }, capital(name), mark);
-  }
-
-  function view() {
-    if (source.error?.status !== 404 || unsaved()) return loaded(source, page);
-    const home = h("a.button", { href: "#/" }, "See all sources");
-    return [h("h1.unseen", "Not found"), empty("There is no such source", "It may have been deleted.", home)];
-  }
-
-  function leave() {
-    editor?.close();
-    editor = null;
-    location.replace("#/");
-  }
-
-  function close() {
-    [source, tab, editor].forEach((part) => part?.close());
-    removeEventListener("sourcedeleted", leave);
-  }
-
-  const unsaved = () => Boolean(editor?.form.dirty);
-  addEventListener("sourcedeleted", leave);
-  show(firstTab);
-  return { id, show, view, unsaved, close, title: () => `${source.data?.name ?? "Source"} · ${capital(current)}` };
+  const link = (name) => html`
+    <a href=${address.backTo(pathTo(source.id, name))} aria-current=${name === tab ? "page" : null}>
+      ${capital(name)}${name === "settings" && form.dirty && html`<span class="tally">unsaved</span>`}
+    </a>
+  `;
+  return html`
+    <div class="page-head">
+      <div>
+        <${Back} />
+        <h1>${source.name}</h1>
+        <p class="muted clipped">${source.description || origin(source)}</p>
+      </div>
+      <${SourceActions} source=${source} refresh=${refresh} kind="primary" onDeleted=${onDeleted} />
+    </div>
+    <nav class="tabs" aria-label="This source">${Object.keys(TABS).map(link)}</nav>
+    <${TABS[tab]} source=${source} form=${form} refresh=${refresh} />
+    ${record && html`<${RecordDialog} key=${record} source=${source} id=${record} />`}
+  `;
 }

@@ -1,9 +1,9 @@
 // A source's standing, in words and marks.
 
-import { h } from "../lib/dom.js";
-import { count, elapsed, moment, plural, when } from "../lib/format.js";
-import { takesFiles } from "../lib/source.js";
-import { badge, bar } from "../ui/widgets.js";
+import { count, elapsed, fromNow, moment, percent, plural, when } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { linkTo, takesFiles } from "../lib/source.js";
+import { Badge, Bar } from "../ui/widgets.js";
 
 const VERDICTS = {
   complete: ["good", "Complete"],
@@ -29,72 +29,147 @@ const REASONS = {
   no_usable_records: "No record was usable",
   field_lost: "A field is no longer found",
   no_parent: "Its parent source has no dataset",
+  parent_failed: "Its parent source failed",
   too_large: "Past a size limit",
-  error: "It could not run",
+  error: "It could not be done",
   crashed: "The worker kept crashing",
 };
 
 const PERIODS = { day: "today", week: "this week", month: "this month" };
+const USUAL_LAG = 60_000; // every delivery is behind for a moment
 
-export const verdict = (report) => badge(...VERDICTS[report.status]);
+/** What can need attention, the gravest first. */
+export const TROUBLES = {
+  failing: {
+    label: "Failing",
+    has: ({ error, lastRun, destinations }) =>
+      error || lastRun?.status === "failed" || destinations.some(({ status }) => status === "retrying"),
+  },
+  partial: { label: "Partial", has: ({ lastRun }) => lastRun?.status === "partial" },
+  held: { label: "Held", has: ({ held }) => held > 0 },
+  secrets: { label: "Needs secrets", has: ({ missingSecrets }) => missingSecrets.length > 0 },
+  behind: {
+    label: "Behind",
+    has: ({ destinations }) =>
+      destinations.some(({ behind, behindSince }) => behind > 0 && Date.now() - new Date(behindSince) > USUAL_LAG),
+  },
+  losses: {
+    label: "With losses",
+    has: ({ lastRun, destinations }) => (lastRun && losses(lastRun)) || destinations.some(({ rejected }) => rejected),
+  },
+};
 
-/** Only an upload ends well without a call. */
+/** What a run fetched and did not keep, in words, or nothing. */
+export function losses({ skipped, duplicates, dropped }) {
+  const values = Object.values(dropped).reduce((sum, number) => sum + number, 0);
+  const parts = [
+    skipped && `${plural(skipped, "record")} skipped`,
+    duplicates && `${plural(duplicates, "record")} lost to a repeated id`,
+    values && `${plural(values, "value")} dropped`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+export function verdictOf(report) {
+  if (report.stopping && !report.finished) return ["busy", "Stopping"];
+  return report.status === "complete" && losses(report) ? ["warn", "With losses"] : VERDICTS[report.status];
+}
+
+export function Verdict({ report }) {
+  const [tone, word] = verdictOf(report);
+  return html`<${Badge} tone=${tone}>${word}<//>`;
+}
+
+/** Only an upload, a restore or an erasure ends well without a call. */
 export function reason({ reason, calls }) {
   return reason === "end" && !calls ? "Done" : (REASONS[reason] ?? reason);
 }
 
-const none = (text) => h("span.muted", text);
-const detail = (...text) => h("span.detail", text);
+export function Tallies({ added, updated, removed }) {
+  const changes = Object.entries({ added, updated, removed }).filter(([, number]) => number);
+  const tallies = changes.map(([op, number]) => html`<span class="change ${op}">${count(number)} ${op}</span>`);
+  return html`<span class="changes">${tallies.length ? tallies : html`<span class="muted">No changes</span>`}</span>`;
+}
+
+const none = (text) => html`<span class="muted">${text}</span>`;
+const detail = (text) => text && html`<span class="detail">${text}</span>`;
 
 /** The columns of the list, and the tiles of a source's own screen. */
 export const FACTS = {
-  "Last run": lastRun,
-  Records: ({ status }) => [count(status.records), status.held > 0 && detail(`${count(status.held)} on hold`)],
-  "Next run": nextRun,
-  "Call budget": budget,
-  Destinations: lag,
+  "Last run": LastRun,
+  Records,
+  "Next run": NextRun,
+  "Call budget": Budget,
+  Destinations: Lag,
 };
 
-function lastRun({ status: { run, lastRun, error } }) {
-  if (error) return [badge("bad", "Cannot be read"), detail(error)];
-  if (run) return [verdict(run), detail(`${count(run.fetched)} fetched`)];
+function LastRun({ source }) {
+  const { run, lastRun, error } = source.status;
+  if (error) return html`<${Badge} tone="bad">Cannot be read<//>${detail(error)}`;
+  if (run) return html`<${Verdict} report=${run} />${detail(`${count(run.fetched)} fetched`)}`;
   if (!lastRun) return none("Never");
-  return [verdict(lastRun), lastRun.reason !== "end" && detail(reason(lastRun)), detail(when(lastRun.finished))];
+  const why = lastRun.reason === "end" ? losses(lastRun) : reason(lastRun);
+  return html`<${Verdict} report=${lastRun} />${detail(why)}${detail(when(lastRun.finished))}`;
 }
 
-function nextRun(source) {
-  const { enabled, schedule, status } = source;
-  if (status.missingSecrets?.length) return [badge("warn", "Needs secrets"), detail(status.missingSecrets.join(", "))];
+function Records({ source }) {
+  const { records, held, backfill } = source.status;
+  return html`
+    ${count(records)}${held > 0 && detail(`${count(held)} on hold`)}
+    ${
+      backfill &&
+      html`
+      <${Bar} label="Backfill" value=${backfill.progress} max=${1} />
+      ${detail(`Backfill ${percent(backfill.progress)} done`)}
+      ${detail(backfill.ends && html`Should end ${when(backfill.ends)}`)}
+    `
+    }
+  `;
+}
+
+function NextRun({ source }) {
+  const { id, enabled, schedule, status } = source;
+  if (status.missingSecrets.length) {
+    const href = linkTo(id, "settings", { setting: `jsonApiSecrets.${status.missingSecrets[0]}` });
+    const link = html`<a href=${href}>Give ${status.missingSecrets.join(", ")}</a>`;
+    return html`<${Badge} tone="warn">Needs secrets<//>${detail(link)}`;
+  }
   if (takesFiles(source)) return none("On upload");
-  if (!enabled) return badge("plain", "Paused");
-  if (status.nextRun) return [when(status.nextRun), detail(moment(status.nextRun))];
+  if (!enabled) return html`<${Badge} tone="plain">Paused<//>`;
+  if (status.nextRun && new Date(status.nextRun) <= Date.now()) return "At once";
+  if (status.nextRun) return html`${when(status.nextRun)}${detail(moment(status.nextRun))}`;
   if (schedule?.after) return `After ${schedule.after}`;
   return none(status.run && schedule !== "manual" ? "Set when this one ends" : "Only by hand");
 }
 
 /** The window that is nearest to its limit. */
-function budget({ status }) {
-  const { windows, maxCallsPerRun, callsPerMinute } = status.budget;
+function Budget({ source }) {
+  const { windows, maxCallsPerRun, callsPerMinute } = source.status.budget;
   const [tightest] = windows.filter(({ limit }) => limit).sort((a, b) => b.used / b.limit - a.used / a.limit);
   if (!tightest) {
     if (maxCallsPerRun) return `${plural(maxCallsPerRun, "call")} a run`;
     return callsPerMinute ? `${plural(Number(callsPerMinute), "call")} a minute` : none("No limit");
   }
-  const { used, limit, window } = tightest;
-  const words = `${count(used)} of ${count(limit)} ${PERIODS[window]}`;
-  return [bar("Budget used", used, limit, used >= limit && "warn"), detail(words)];
+  const { used, limit, window, renews } = tightest;
+  return html`
+    <${Bar} label="Budget used" value=${used} max=${limit} tone=${used >= limit && "warn"} />
+    ${detail(`${count(used)} of ${count(limit)} used ${PERIODS[window]}`)}
+    ${used >= limit && detail(`Renews ${fromNow(renews)}`)}
+  `;
 }
 
 /** The destination that is worst off. */
-function lag({ status: { destinations } }) {
+function Lag({ source }) {
+  const { destinations } = source.status;
   const [worst] = destinations.toSorted((a, b) => Boolean(b.error) - Boolean(a.error) || b.behind - a.behind);
-  return worst ? [standing(worst), detail(howFarBehind(worst))] : none("None");
+  return worst ? html`<${Standing} ...${worst} />${detail(howFarBehind(worst))}` : none("None");
 }
 
-export function standing({ status, rejected }) {
-  if (status === "retrying") return badge("bad", "Failing");
-  if (status !== "current") return badge("busy", "Catching up");
-  return rejected ? badge("warn", `${plural(rejected, "row")} refused`) : badge("good", "Up to date");
+export function Standing({ status, rejected }) {
+  if (status === "retrying") return html`<${Badge} tone="bad">Failing<//>`;
+  if (status !== "current") return html`<${Badge} tone="busy">Catching up<//>`;
+  if (rejected) return html`<${Badge} tone="warn">${plural(rejected, "row")} refused<//>`;
+  return html`<${Badge} tone="good">Up to date<//>`;
 }
 
 export function howFarBehind({ behind, behindSince }) {

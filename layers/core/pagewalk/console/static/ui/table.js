@@ -1,49 +1,108 @@
-// Records as a table, and one record in full.
+// Records, and changes to them, as tables.
 
-import { h } from "../lib/dom.js";
+import { capital, moment, runName } from "../lib/format.js";
+import { html } from "../lib/html.js";
 import { asText, isNumber, member } from "../lib/json.js";
-import { dialog } from "./dialog.js";
-import { button, scroller } from "./widgets.js";
+import { Scroller } from "./widgets.js";
 
 const CELL_LENGTH = 200;
+const FIELDS_IN_A_SUMMARY = 4;
 
-/** `lead` is an extra first column: {title, cell(index)}. */
-export function recordTable(label, columns, records, lead) {
+/** Each element of a list is boxed, since it may hold commas itself. */
+export function Value({ value, whole = false }) {
+  if (value == null) return html`<span class="muted">–</span>`;
+  if (Array.isArray(value)) {
+    const element = (each) => html`<span class="element"><${Value} value=${each} whole=${whole} /></span>${" "}`;
+    return value.length ? value.slice(0, whole ? undefined : CELL_LENGTH).map(element) : "[]";
+  }
+  const text = asText(value);
+  return whole || text.length <= CELL_LENGTH ? text : `${text.slice(0, CELL_LENGTH)}…`;
+}
+
+/** `open(id)` gives the address of a record. A long id is cut on the screen only. */
+function RecordId({ id, open }) {
+  if (!open) return html`<span class="id" title=${id}>${id}</span>`;
+  return html`<a class="id" href=${open(id)} title=${id} aria-label="Open record ${id}">${id}</a>`;
+}
+
+export const ColumnName = ({ name, type }) => html`${name}${type && html`${" "}<span class="type">${type}</span>`}`;
+
+/** `heading(column)` gives a column's own props and children. */
+export function RecordTable({ label, columns, records, open, heading }) {
   const names = columns.map(({ name }) => name);
   const numeric = new Set(names.filter((name) => records.some((record) => isNumber(member(record, name)))));
-  const kind = (name) => ({ class: numeric.has(name) && "number" });
-  const heading = ({ name, type }) => h("th", { scope: "col", ...kind(name) }, name, " ", h("span.type", type));
-  const row = (record, at) =>
-    h(
-      "tr",
-      lead && h("td", lead.cell(at)),
-      h("th", { scope: "row" }, opener(record)),
-      names.map((name) => h("td", kind(name), cell(member(record, name)))),
-    );
-  const head = h("tr", lead && h("th", { scope: "col" }, lead.title), [{ name: "_id" }, ...columns].map(heading));
-  return scroller(label, h("table.data", h("thead", head), h("tbody", records.map(row))));
+  const kind = (name) => numeric.has(name) && "number";
+  const head = (column) => {
+    const props = heading?.(column) ?? { children: html`<${ColumnName} ...${column} />` };
+    return html`<th scope="col" class=${kind(column.name)} ...${props} />`;
+  };
+  const row = (record) => html`
+    <tr>
+      <th scope="row"><${RecordId} id=${record._id} open=${open} /></th>
+      ${names.map((name) => html`<td class=${kind(name)}><${Value} value=${member(record, name)} /></td>`)}
+    </tr>
+  `;
+  return html`
+    <${Scroller} label=${label}>
+      <table class="data">
+        <thead><tr>${[{ name: "_id" }, ...columns].map(head)}</tr></thead>
+        <tbody>${records.map(row)}</tbody>
+      </table>
+    <//>
+  `;
 }
 
-/** For records that come without their columns. */
-export function columnsOf(records) {
-  const names = new Set(records.flatMap(Object.keys));
-  names.delete("_id");
-  return [...names].map((name) => ({ name }));
+/** `runLink(run)` gives the address of a run's changes. A table of one record's changes has no need of `ids`. */
+export function ChangeTable({ label, changes, open, runLink, ids = true }) {
+  const row = (change) => html`
+    <tr>
+      <td><span class="change ${change.op}">${capital(change.op)}</span></td>
+      ${ids && html`<th scope="row"><${RecordId} id=${change._id} open=${open} /></th>`}
+      <td class="what">${change.before ? html`<${Differences} ...${change} />` : html`<${Summary} ...${change} />`}</td>
+      ${
+        runLink &&
+        html`
+        <td><a href=${runLink(change.run)}>${runName(change.run)}</a><span class="detail">${moment(change.time)}</span></td>
+      `
+      }
+    </tr>
+  `;
+  const headings = ["Change", ids && "Record", "Values", runLink && "Run"].filter(Boolean);
+  return html`
+    <${Scroller} label=${label}>
+      <table class="data log">
+        <thead><tr>${headings.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
+        <tbody>${changes.map(row)}</tbody>
+      </table>
+    <//>
+  `;
 }
 
-const shown = (value) => (Array.isArray(value) ? value.map(asText).join(", ") : asText(value));
-
-function cell(value) {
-  if (value == null) return h("span.muted", "–");
-  const text = shown(value);
-  return text.length > CELL_LENGTH ? `${text.slice(0, CELL_LENGTH)}…` : text;
+function Differences({ before, record }) {
+  const field = ([name, old]) => {
+    const now = member(record, name);
+    const whole = asText(old).slice(0, CELL_LENGTH) === asText(now).slice(0, CELL_LENGTH); // or they would look the same
+    return html`
+      <dt>${name}</dt>
+      <dd>
+        <del><span class="unseen">was </span><${Value} value=${old} whole=${whole} /></del>
+        <span class="muted" aria-hidden="true"> → </span>
+        <ins><span class="unseen">now </span><${Value} value=${now} whole=${whole} /></ins>
+      </dd>
+    `;
+  };
+  const fields = Object.entries(before);
+  return fields.length ? html`<dl>${fields.map(field)}</dl>` : html`<span class="muted">No value differs.</span>`;
 }
 
-function opener(record) {
-  function open() {
-    const entry = ([name, value]) => [h("dt", name), h("dd", value == null ? "–" : shown(value))];
-    const body = scroller("The record's values", h("dl.record", Object.entries(record).map(entry)));
-    return dialog({ title: "Record", body, accept: "Close" });
-  }
-  return button(record._id, open, { kind: "link", "aria-label": `Open record ${record._id}` });
+function Summary({ op, record }) {
+  const filled = Object.entries(record ?? {}).filter(([name, value]) => name !== "_id" && value != null);
+  const field = ([name, value]) => html`<span><span class="muted">${name} </span><${Value} value=${value} /></span>`;
+  const more = filled.length - FIELDS_IN_A_SUMMARY;
+  return html`
+    <div class="summary">
+      ${filled.slice(0, FIELDS_IN_A_SUMMARY).map(field)}${more > 0 && html`<span class="muted">and ${more} more</span>`}
+    </div>
+    ${op === "updated" && html`<span class="detail">Its earlier values were not kept.</span>`}
+  `;
 }

@@ -1,7 +1,8 @@
-// A passing note that something worked.
+// A passing note of how something went.
 
-export function toast(text) {
-  const note = Object.assign(document.createElement("p"), { textContent: text });
+/** One with a `tone`, which is warn or bad, stays longer. */
+export function toast(text, tone = "") {
+  const note = Object.assign(document.createElement("p"), { textContent: text, className: tone });
   document.getElementById("toasts").replaceChildren(note);
-  setTimeout(() => note.remove(), 5000);
+  setTimeout(() => note.remove(), tone ? 12_000 : 5000);
 }

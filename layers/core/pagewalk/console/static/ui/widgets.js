@@ -1,62 +1,109 @@
-// Small parts that several screens share.
+// Small parts that several screens share. A `tone` is good, warn, bad, busy or plain.
 
-import { focus, h } from "../lib/dom.js";
-import { icon } from "./icons.js";
+import { focus, html, useLayoutEffect, useRef, useState } from "../lib/html.js";
+import { useSettled } from "../lib/store.js";
+import { Icon } from "./icons.js";
 
-/** `tone` is good, warn, bad, busy or plain. */
-export const badge = (tone, text) => h("span.badge", { class: tone }, text);
+export const Badge = ({ tone, children }) => html`<span class="badge ${tone}">${children}</span>`;
 
-export function button(label, onclick, { kind, symbol, busy = false, ...props } = {}) {
-  // A busy button stays enabled, so that it keeps the focus.
-  const state = { "aria-disabled": busy || null, onclick: busy ? null : onclick };
-  const mark = busy ? h("span.spinner") : symbol && icon(symbol);
-  return h("button", { type: "button", class: kind, ...state, ...props }, mark, label);
+/** It is busy until the promise that `onClick` gives has settled, and keeps the focus meanwhile. */
+export function Button({ onClick, kind, symbol, busy, disabled, children, ...props }) {
+  const [working, setWorking] = useState(false);
+  const inactive = busy || working || disabled;
+  async function click(event) {
+    // The second click of a double one lands on whatever the first has put there.
+    if (inactive || event.detail > 1) return event.preventDefault();
+    const result = onClick?.(event);
+    if (!(result instanceof Promise)) return;
+    setWorking(true);
+    await result.finally(() => setWorking(false));
+  }
+  return html`
+    <button type="button" class=${kind} aria-disabled=${inactive || null} onClick=${click} ...${props}>
+      ${busy || working ? html`<span class="spinner" />` : symbol && html`<${Icon} name=${symbol} />`}${children}
+    </button>
+  `;
 }
 
-export function iconButton(symbol, label, onclick, props) {
-  return button(null, onclick, { kind: "quiet square", symbol, "aria-label": label, title: label, ...props });
+export const IconButton = ({ label, ...props }) =>
+  html`<${Button} kind="quiet square" aria-label=${label} title=${label} ...${props} />`;
+
+export const Card = ({ title, note, actions, kind = "", children }) => html`
+  <section class="card ${kind}" aria-label=${title}>
+    <header>
+      <div><h2>${title}</h2>${note && html`<p class="muted">${note}</p>`}</div>
+      ${actions && html`<div class="buttons">${actions}</div>`}
+    </header>
+    ${children}
+  </section>
+`;
+
+export const Notice = ({ tone, actions, children }) => html`
+  <div class="notice ${tone}" role=${tone === "bad" ? "alert" : null}>
+    <${Icon} name=${{ good: "check", plain: "info" }[tone] ?? "alert"} />
+    <div class="words">${children}</div>
+    ${actions && html`<div class="buttons">${actions}</div>`}
+  </div>
+`;
+
+export const Empty = ({ title, text, children }) => html`
+  <div class="empty">
+    <h2>${title}</h2>
+    <p class="muted">${text}</p>
+    ${children && html`<div class="buttons">${children}</div>`}
+  </div>
+`;
+
+export const Loading = ({ children = "Loading…" }) =>
+  html`<p class="loading" role="status"><span class="spinner" />${children}</p>`;
+
+/** `show(data)` draws a resource. What was loaded stays on show when a later load fails. */
+export function Loaded({ resource: { data, error, refresh }, show, otherwise }) {
+  const actions = html`${otherwise}<${Button} onClick=${refresh}>Try again<//>`;
+  return html`
+    ${error && html`<${Notice} tone="bad" actions=${actions}>${error.message}<//>`}
+    ${data ? show(data) : !error && html`<${Loading} />`}
+  `;
 }
 
-export function card(title, { note, actions, ...props }, ...body) {
-  const heading = h("header", h("div", h("h2", title), note && h("p.muted", note)), h("div.buttons", actions));
-  return h("section.card", { "aria-label": title, ...props }, heading, body);
-}
-
-export function notice(tone, body, action) {
-  const role = tone === "bad" ? "alert" : null;
-  return h("div.notice", { class: tone, role }, icon(tone === "good" ? "check" : "alert"), h("div", body), action);
-}
-
-export function empty(title, text, ...actions) {
-  return h("div.empty", h("h2", title), h("p.muted", text), h("div.buttons", actions));
-}
-
-export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, h("span.spinner"), text);
-
-/** A resource's view. What was loaded stays on show when a later load fails. */
-export function loaded(resource, view) {
-  const { data, error } = resource;
-  const failure =
-    error &&
-    notice(
-      "bad",
-      error.message,
-      button("Try again", () => resource.refresh()),
-    );
-  return [failure, data ? view(data) : !error && loading()];
-}
-
-/** With no `value`, a bar that only shows that work is going on. */
-export function bar(label, value, max, tone) {
-  return h("progress", { class: tone, "aria-label": label, ...(max && { max, value: Math.min(value, max) }) });
+/** With no `max`, a bar that only shows that work is going on. */
+export function Bar({ label, value, max, tone }) {
+  const amount = max ? { max, value: Math.min(value, max) } : {};
+  return html`<progress key=${Boolean(max)} class=${tone} aria-label=${label} ...${amount} />`;
 }
 
 /** A region that scrolls must be reachable by keyboard. */
-export const scroller = (label, ...body) =>
-  h("div.scroller", { role: "group", tabindex: 0, "aria-label": label }, body);
+export const Scroller = ({ label, children }) =>
+  html`<div class="scroller" role="group" tabindex="0" aria-label=${label}>${children}</div>`;
 
-/** A button that opens a list of [label, action] beside it. */
-export function menu(id, opener, items) {
+/** What most people leave alone. It opens by itself once it is in use. */
+export function Fold({ title, inUse, children }) {
+  const used = useRef(false);
+  used.current ||= Boolean(inUse);
+  return html`
+    <details class="more" open=${used.current}>
+      <summary>${title}${Boolean(inUse) && html`<${Badge} tone="plain">In use<//>`}</summary>
+      <div class="stack">${children}</div>
+    </details>
+  `;
+}
+
+/** Gives `onSearch` the text at a pause in the typing, or on Enter. */
+export function SearchBox({ label, value = "", onSearch }) {
+  const [text, setText] = useState(value);
+  const sent = useRef(value);
+  const settled = useSettled(text);
+  const send = () => text !== sent.current && onSearch((sent.current = text));
+  useLayoutEffect(() => void send(), [settled]);
+  useLayoutEffect(() => void (value !== sent.current && setText((sent.current = value))), [value]);
+  return html`
+    <input type="search" class="finder" aria-label=${label} placeholder=${label} value=${text}
+      onInput=${({ target }) => setText(target.value)} onKeyDown=${({ key }) => key === "Enter" && send()} />
+  `;
+}
+
+/** `opener(props)` draws the button that opens the `items`, which are [label, action, kind], beside it. */
+export function Menu({ id, opener, items }) {
   function place({ target, newState }) {
     if (newState !== "open") return;
     const { top, bottom, right } = target.previousSibling.getBoundingClientRect();
@@ -66,35 +113,48 @@ export function menu(id, opener, items) {
     target.style.translate = above ? "-100% -100%" : "-100% 0";
   }
   function item([label, action, kind]) {
-    function onclick() {
+    function choose() {
       // First, so that a dialog which the action opens gives the focus back to the menu's button.
       document.getElementById(id).hidePopover();
       return action();
     }
-    return button(label, onclick, { kind });
+    return html`<${Button} key=${label} kind=${kind} onClick=${choose}>${label}<//>`;
   }
-  const list = h("div.menu", { id, popover: "auto", onbeforetoggle: place }, items.filter(Boolean).map(item));
-  return [opener({ popovertarget: id }), list];
+  return html`
+    ${opener({ popovertarget: id })}
+    <div class="menu" id=${id} popover="auto" onBeforeToggle=${place}>${items.filter(Boolean).map(item)}</div>
+  `;
 }
 
 /** `tabs` are {name, mark, body}. Every panel is drawn, so that a hidden one can say that it holds a problem. */
-export function tabs(label, all, current, choose) {
-  function onkeydown(event) {
-    const at = all.findIndex(({ name }) => name === current);
-    const to = { ArrowLeft: at - 1, ArrowRight: (at + 1) % all.length, Home: 0, End: -1 }[event.key];
+export function Tabs({ label, tabs, current, choose }) {
+  const chosen = tabs.find(({ name }) => name === current) ?? tabs[0];
+  function onKeyDown(event) {
+    const [before, after] = [tabs.indexOf(chosen) - 1, (tabs.indexOf(chosen) + 1) % tabs.length];
+    const to = { ArrowLeft: before, ArrowUp: before, ArrowRight: after, ArrowDown: after, Home: 0, End: -1 }[event.key];
     if (to === undefined) return;
     event.preventDefault();
-    choose(all.at(to).name);
-    focus(`#tab-${all.at(to).name}`);
+    choose(tabs.at(to).name);
+    focus(`#tab-${tabs.at(to).name}`);
   }
-  function tab({ name, mark }) {
-    const chosen = name === current;
-    const state = { "aria-selected": chosen, "aria-controls": `panel-${name}`, tabindex: chosen ? 0 : -1 };
-    return button([name, mark], () => choose(name), { id: `tab-${name}`, role: "tab", ...state });
-  }
-  function panel({ name, body }) {
-    const state = { id: `panel-${name}`, "aria-labelledby": `tab-${name}`, hidden: name !== current };
-    return h("div.stack", { role: "tabpanel", ...state }, body);
-  }
-  return [h("div.tabs", { role: "tablist", "aria-label": label, onkeydown }, all.map(tab)), all.map(panel)];
+  const tab = (each) => html`
+    <${Button} key=${each.name} id="tab-${each.name}" role="tab" aria-controls="panel-${each.name}"
+      aria-selected=${each === chosen} tabindex=${each === chosen ? 0 : -1} onClick=${() => choose(each.name)}>
+      ${each.name}${each.mark}
+    <//>
+  `;
+  const panel = (each) => html`
+    <div key=${each.name} class="stack" id="panel-${each.name}" role="tabpanel" aria-labelledby="tab-${each.name}"
+      hidden=${each !== chosen}>${each.body}</div>
+  `;
+  return html`
+    <div class="sections">
+      <div role="tablist" aria-label=${label} aria-orientation="vertical" onKeyDown=${onKeyDown}>${tabs.map(tab)}</div>
+      ${tabs.map(panel)}
+    </div>
+  `;
+}
+
+export function useTitle(title) {
+  useLayoutEffect(() => void (document.title = `${title} · Pagewalk`), [title]);
 }

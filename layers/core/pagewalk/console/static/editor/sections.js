@@ -1,0 +1,115 @@
+// The editor's sections, and which of them each kind of source has.
+
+import { html } from "../lib/html.js";
+import { isObject } from "../lib/json.js";
+import { Fold, Tabs } from "../ui/widgets.js";
+import { Grid, Group, Text } from "./controls.js";
+import { DestinationsSection } from "./destinations.js";
+import { ManifestText } from "./manifest-text.js";
+import { CatalogSection, RequestSection } from "./request.js";
+import { RecordsSection } from "./rows.js";
+import { ScheduleSection } from "./schedule.js";
+import { SecretsSection } from "./secrets.js";
+import { Setting, Settings, Variant, settingOf } from "./settings.js";
+import { SourceChoice } from "./source-choice.js";
+
+const SPLITS = { windows: "Walk by date windows", forEach: "One walk for each value or record" };
+const UPDATES = {
+  changes: "Fetch only what changed",
+  deleted: "Follow the API's deletions",
+  sweep: "Guard against mass removal",
+  incremental: "Expire records instead of sweeping",
+};
+const NOT_UNDER_RECORDS = [
+  "name",
+  "version",
+  "file",
+  "request",
+  "auth",
+  "paging",
+  "budget",
+  ...Object.keys({ ...SPLITS, ...UPDATES }),
+];
+
+const Auth = ({ form }) =>
+  html`<${Variant} place=${form.manifest.at("auth")} names=${settingOf(form, "Manifest", "auth").forms} label="Auth type" optional />`;
+
+const Records = ({ form }) => html`<${RecordsSection} form=${form} elsewhere=${NOT_UNDER_RECORDS} />`;
+
+const Paging = ({ form }) => html`
+  <${Variant} place=${form.manifest.at("paging")} names=${settingOf(form, "Manifest", "paging").forms} label="Paging mode"
+    tag="mode" sharing />
+  <${Parts} form=${form} titles=${SPLITS} />
+`;
+
+const Budget = ({ form }) => html`
+  <${Group} place=${form.manifest.at("budget")}>
+    <p class="hint">Every call is counted before it is sent, retries and previews too. An empty box is no limit.</p>
+    <${Settings} place=${form.manifest.at("budget")} name="Budget" />
+  <//>
+`;
+
+const Updates = ({ form }) => html`
+  <p class="hint">By default each run walks everything, and removes the rows that it has evidence are gone.</p>
+  <${Parts} form=${form} titles=${UPDATES} />
+`;
+
+const General = ({ form }) => html`
+  <${Grid}>
+    <${Text} place=${form.at("description")} label="Description" wide />
+    ${["keepHistory", "parquetFile"].map((key) => html`<${Setting} place=${form.at()} setting=${settingOf(form, "Source", key)} />`)}
+  <//>
+`;
+
+/** Objects of the manifest that most sources do without, each folded under its title. */
+function Parts({ form, titles }) {
+  return Object.entries(titles).map(([key, title]) => {
+    const place = form.manifest.at(key);
+    const { description, forms } = settingOf(form, "Manifest", key);
+    return html`
+      <${Fold} key=${key} title=${title} inUse=${isObject(place.value)}>
+        <${Group} place=${place} label=${title}>
+          <p class="hint">${description}</p>
+          <${Settings} place=${place} name=${forms[0]} controls=${{ source: Parent }} unfolded />
+        <//>
+      <//>
+    `;
+  });
+}
+
+const Parent = ({ place, setting: { key, label, description } }) =>
+  html`<${SourceChoice} place=${place.at(key)} label=${label} hint=${description} />`;
+
+const SHARED = { Destinations: DestinationsSection, Secrets: SecretsSection, General };
+const SECTIONS = {
+  api: {
+    Request: RequestSection,
+    Auth,
+    Records,
+    Paging,
+    Budget,
+    Updates,
+    Schedule: ScheduleSection,
+    ...SHARED,
+    Manifest: ManifestText,
+  },
+  catalog: { Request: CatalogSection, Schedule: ScheduleSection, ...SHARED },
+  file: { Records, ...SHARED, Manifest: ManifestText },
+};
+
+export function Sections({ form }) {
+  const tabs = Object.entries(SECTIONS[form.mode]).map(([name, Section]) => {
+    const locked = form.locked && Section !== ManifestText;
+    const body = html`<fieldset class="stack" disabled=${locked}><${Section} form=${form} /></fieldset>`;
+    return { name, body, mark: mark(form, name) };
+  });
+  return html`<${Tabs} label="Settings" tabs=${tabs} current=${form.section} choose=${(section) => form.update({ section })} />`;
+}
+
+function mark(form, name) {
+  const notes = [...form.problems, ...form.findings].filter(({ section }) => section === name);
+  const unread = name === "Manifest" && form.manifest.typed?.error;
+  if (!notes.length && !unread && !(name === "Secrets" && form.secrets.missing.length)) return null;
+  const tone = unread || notes.some(({ level }) => level !== "warning") ? "bad" : "warn";
+  return html`<span class="tally ${tone}">!<span class="unseen"> needs a look</span></span>`;
+}

@@ -1,0 +1,75 @@
+// One record in full, and all that has happened to it.
+
+import { address } from "../lib/address.js";
+import * as api from "../lib/api.js";
+import { html, useState } from "../lib/html.js";
+import { isContainer, member } from "../lib/json.js";
+import { useGet, useResource } from "../lib/resource.js";
+import { linkTo, pathTo } from "../lib/source.js";
+import { Dialog } from "../ui/dialog.js";
+import { Icon } from "../ui/icons.js";
+import { ChangeTable, Value } from "../ui/table.js";
+import { Button, Loaded } from "../ui/widgets.js";
+import { filterLink } from "./facets.js";
+
+const AT_A_TIME = 20;
+
+export function RecordDialog({ source, id }) {
+  const { asOf } = address.view;
+  const found = useGet(`/${source.id}/records`, { recordId: id, asOf });
+  const filterable = address.path === pathTo(source.id, "records");
+  function values({ records: [record], columns }) {
+    if (!record) return html`<p>The dataset ${asOf ? "had" : "has"} no record with the id <code>${id}</code>.</p>`;
+    const names = ["_id", ...columns.map(({ name }) => name)];
+    const entry = (name) => html`<${Entry} name=${name} value=${member(record, name)} filterable=${filterable} />`;
+    return html`<dl class="record">${names.map(entry)}</dl>`;
+  }
+  return html`
+    <${Dialog} title="Record" wide onClose=${() => address.replace(address.with({ record: null }))}>
+      <${Loaded} resource=${found} show=${values} />
+      <h3>Its history</h3>
+      <${History} source=${source} id=${id} />
+    <//>
+  `;
+}
+
+function Entry({ name, value = null, filterable }) {
+  const label = `Show the records with this ${name}`;
+  const link = html`
+    <a class="button quiet square" href=${filterLink(name, value, true)} aria-label=${label} title=${label}>
+      <${Icon} name="filter" />
+    </a>
+  `;
+  return html`
+    <dt>${name}</dt>
+    <dd><span><${Value} value=${value} whole /></span>${filterable && name !== "_id" && !isContainer(value) && link}</dd>
+  `;
+}
+
+function History({ source, id }) {
+  const [wanted, setWanted] = useState(AT_A_TIME);
+  const history = useResource(`history ${source.id} ${wanted} ${id}`, () => loadHistory(source.id, id, wanted));
+  const runLink = (run) => linkTo(source.id, "changes", { run });
+  const older = html`<${Button} kind="small" busy=${history.stale} onClick=${() => setWanted(wanted * 2)}>Show older<//>`;
+  const show = ({ changes, next, cut }) => html`
+    ${
+      changes.length
+        ? html`<${ChangeTable} label="The record's history" changes=${changes} runLink=${runLink} ids=${false} />`
+        : html`<p class="muted">No run that is kept has changed it.</p>`
+    }
+    ${next && html`<div class="buttons">${older}</div>`}
+    ${cut && html`<p class="hint">Earlier changes are no longer kept.</p>`}
+  `;
+  return html`<${Loaded} resource=${history} show=${show} />`;
+}
+
+/** A page may end early, with more to come. */
+async function loadHistory(sourceId, recordId, wanted) {
+  const changes = [];
+  let page = {};
+  do {
+    page = await api.get(`/${sourceId}/history`, { recordId, cursor: page.next, limit: wanted - changes.length });
+    changes.push(...page.changes);
+  } while (page.next && changes.length < wanted);
+  return { ...page, changes };
+}
