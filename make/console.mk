@@ -1,9 +1,11 @@
-.PHONY: test-console
+.PHONY: test-console browser
 
 # Screenshots of every screen are left in .tools/console-shots.
-test-console: .venv/console
+test-console: browser
+	$(BIN)/pytest -q -n 2 -m console tests/console
+
+browser: .venv/console
 	command -v chromium >/dev/null || { $(AS_ROOT) apt-get update -qq && $(AS_ROOT) apt-get install -y -qq chromium; }
-	$(BIN)/pytest -q -m console tests/console
 
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 

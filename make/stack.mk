@@ -9,7 +9,7 @@ sam-check: .venv/dev .tools/sam/installed
 	$(SAM) validate --lint
 	$(SAM) build
 
-test-stack: sam-check .tools/postgres/installed .tools/ministack/installed .tools/awslambdaric/installed
+test-stack: sam-check browser .tools/postgres/installed .tools/ministack/installed .tools/awslambdaric/installed
 	$(BIN)/pytest -q -m stack tests/stack
 
 bench-cold-start: sam-check .tools/awslambdaric/installed

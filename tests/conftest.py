@@ -10,7 +10,7 @@ from tests.support import database, opensearch
 from tests.support.api import Api
 from tests.support.engine import Engine
 
-pytest_plugins = ["tests.support.client", "tests.support.delivering"]
+pytest_plugins = ["tests.support.client", "tests.support.delivering", "tests.console.driver"]
 
 # No test may reach a real AWS account, whatever the shell holds.
 for name in [name for name in os.environ if name.startswith(("AWS_", "PAGEWALK_"))]:

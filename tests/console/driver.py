@@ -1,4 +1,7 @@
-"""A real `pagewalk serve`, and Chromium looking at it."""
+"""A real `pagewalk serve`, and Chromium looking at it.
+
+Playwright is imported only once a fixture needs it, since `make test` collects these files without it.
+"""
 
 import json
 import os
@@ -9,9 +12,12 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 import urllib3
 
 BASE = "/api/v2/catalog/source"
+PATIENCE = 20_000
+UNCALLED = {"request": {"url": "http://127.0.0.1:9/items"}}
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -22,21 +28,55 @@ OFFLINE = [
 ]
 
 
-def launch(playwright):
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
     chromium = shutil.which("chromium")
     assert chromium, "These tests need chromium on PATH; `make test-console` installs it."
-    return playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture(scope="session")
+def expect():
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=PATIENCE)
+    return expect
 
 
 @contextmanager
-def serving(home):
-    command = [Path(sys.executable).with_name("pagewalk"), "serve", "--port", "0"]
-    environment = {**os.environ, "PAGEWALK_HOME": str(home)}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment, text=True) as process:
+def serving(environment, *options):
+    command = [Path(sys.executable).with_name("pagewalk"), "serve", "--port", "0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env={**os.environ, **environment}, text=True) as process:
         try:
             yield Server(process.stdout.readline().strip(), process)
         finally:
             process.kill()
+
+
+@contextmanager
+def looking_at(browser, server, *other_origins):
+    """Fails the test on any script error, breach of the content security policy, or call to another host."""
+    faults = []
+
+    def on_message(message):
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            faults.append(message.text)
+
+    def on_request(request):
+        if not any(origin in request.url for origin in (server.url, *other_origins)):
+            faults.append(request.url)
+
+    with browser.new_context(viewport={"width": 1280, "height": 800}, locale="en-GB", timezone_id="UTC") as context:
+        context.set_default_timeout(PATIENCE)
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", on_message)
+        page.on("request", on_request)
+        yield Console(page, server)
+    assert faults == []
 
 
 class Server:
@@ -87,6 +127,8 @@ class Console:
             self.page.goto(self.server.address)
             self.page.wait_for_url(f"{self.server.url}/#/")
         self.page.goto(f"{self.server.url}/#{route}")
+        if route.endswith(("/settings", "/new")):
+            self.field("Source name").wait_for()
 
     def field(self, label):
         return self.page.get_by_label(label, exact=True).filter(visible=True)
@@ -106,8 +148,26 @@ class Console:
     def text(self, text):
         return self.page.get_by_text(text).filter(visible=True).first
 
+    def region(self, name):
+        return self.page.get_by_role("group", name=name, exact=True)
+
+    def ids(self, table="Records"):
+        return self.region(table).get_by_role("rowheader")
+
+    def pick(self, name):
+        self.region("Reply").get_by_role("button", name=name).first.click()
+
     def manifest(self):
-        return json.loads(self.field("Manifest").input_value())
+        return json.loads(self.page.get_by_label("Manifest text").input_value())
+
+    def type_manifest(self, manifest):
+        self.tab("Manifest")
+        self.field("Manifest text").fill(manifest if isinstance(manifest, str) else json.dumps(manifest))
+
+    def send(self):
+        with self.page.expect_response("**/preview"):
+            self.press("Send")
+        self.page.get_by_role("button", name="Send again", disabled=False).wait_for()
 
     def save(self):
         self.press("Save")

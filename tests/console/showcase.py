@@ -40,9 +40,7 @@ class Showcase:
         index = {"type": "opensearch", "url": f"{self.url}/search", "index": "courses"}
         daily = {"cron": "0 6 * * 1-5", "timezone": "America/Sao_Paulo"}
 
-        self.jobs = self.add(
-            "jobs", "Openings from the partner job board", {"callsPerDay": 250}, schedule=daily, turSNSites=["careers"]
-        )
+        self.jobs = self.add("jobs", "Openings from the partner job board", {"callsPerDay": 250}, schedule=daily)
         for day in range(8):
             self.server.run(self.jobs)
             self.age(self.lists["/v1/jobs"], day)
@@ -58,7 +56,14 @@ class Showcase:
         self.lagging = self.add("courses", "Postgraduate courses", {}, destinations=[index], enabled=False)
         self.server.run(self.lagging)
 
-        self.server.run(self.add("tenders", "Public tenders, by agency", {}))
+        self.failed = self.add("tenders", "Public tenders, by agency", {})
+        self.server.run(self.failed)
+
+        windows = {"from": "P90D", "step": "P1D"}
+        request = {"url": f"{self.url}/v1/filings?from={{window.start}}&to={{window.end}}"}
+        filings = {"request": request, "windows": windows, "budget": {"callsPerDay": 25}, "id": "id"}
+        self.backfill = server.add("filings", filings, description="Company filings", schedule={"cron": "0 3 * * *"})
+        self.server.run(self.backfill)
         self.files = self.server.add("price-lists", {"file": True}, description="Supplier price lists")
 
         self.lists["/v1/permits"] = [job(n) for n in range(900)]
@@ -85,9 +90,12 @@ class Showcase:
         del jobs[: random.randint(2, 40)]
         for changed in random.sample(jobs, random.randint(3, 25)):
             changed["salary"] += 250
+            changed["city"] = random.choice([changed["city"], "Remote"])
         jobs += [job(2000 + 100 * day + n) for n in range(random.randint(10, 70))]
 
     def answer(self, call):
+        if call.path == "/v1/filings":
+            return [{**job(n), "id": f"{call.query['from']}/{n}"} for n in range(12)]
         if call.path not in self.lists:
             return Answer({"error": "This key has expired."}, 403)
         page, records = int(call.query["page"]), self.lists[call.path]

@@ -4,11 +4,10 @@ from base64 import b64encode
 
 import pytest
 
+from tests.console.driver import UNCALLED
 from tests.support.api import Answer, numbered
 
 pytestmark = pytest.mark.console
-
-UNCALLED = {"request": {"url": "http://127.0.0.1:9/items"}}
 
 
 def test_the_form_and_the_text_follow_each_other_and_keep_what_is_not_shown(console, server, expect):
@@ -19,14 +18,15 @@ def test_the_form_and_the_text_follow_each_other_and_keep_what_is_not_shown(cons
     expect(console.field("Send parameter 1")).not_to_be_checked()
     console.field("Send parameter 1").check()
     console.field("Value 2 of parameter 1").fill("3")
-    console.tab("Extract")
+    console.tab("Records")
     expect(console.field("Type of field 1")).to_have_value("TEXT")
     console.field("Name of field 1").fill("title")
     before["request"]["params"]["a"] = {"value": ["1", "3"], "description": "Both"}
     before["fields"][0]["name"] = "title"
     assert console.manifest() == before
 
-    console.field("Manifest").fill(json.dumps({**before, "records": "data.rows"}))
+    console.type_manifest(json.dumps({**before, "records": "data.rows"}))
+    console.tab("Records")
     expect(console.field("Records path")).to_have_value("data.rows")
     console.save()
     assert server.source("s")["jsonApiManifest"] == {**before, "records": "data.rows"}
@@ -35,30 +35,31 @@ def test_the_form_and_the_text_follow_each_other_and_keep_what_is_not_shown(cons
 def test_json5_opens_and_keeps_its_comments(console, server, expect):
     text = "{\n  // Why we ask\n  name: 's', request: {url: 'http://127.0.0.1:9/items'},\n}"
     console.open(server.add("s", text))
-    expect(console.field("URL")).to_have_value("http://127.0.0.1:9/items")
+    expect(console.field("Request URL")).to_have_value("http://127.0.0.1:9/items")
+    console.tab("General")
     console.field("Description").fill("Changed")
     console.save()
     assert server.source("s")["jsonApiManifest"] == text
 
-    console.field("Manifest").fill(text.replace("items", "things"))
+    console.type_manifest(text.replace("items", "things"))
     console.press("Save")  # before the text has been read
     expect(console.text("Saved s.")).to_be_visible()
-    expect(console.field("URL")).to_have_value("http://127.0.0.1:9/things")
+    expect(console.field("Request URL")).to_have_value("http://127.0.0.1:9/things")
     expect(console.text("All changes are saved")).to_be_visible()
     assert server.source("s")["jsonApiManifest"] == text.replace("items", "things")
 
 
 def test_text_that_cannot_be_read_is_neither_saved_nor_overwritten(console, server, expect):
     console.open(server.add("s", UNCALLED))
-    console.field("Manifest").fill('{"name": "s", "request": ')
-    expect(console.field("URL")).to_be_disabled()
+    console.type_manifest('{"name": "s", "request": ')
+    expect(console.field("Request URL")).to_be_disabled()
     console.press("Save")
-    expect(console.field("Manifest")).to_be_focused()
+    expect(console.field("Manifest text")).to_be_focused()
     console.follow("Runs")
     console.follow("Sources")
     console.press("Keep editing")
     console.follow("Settings")
-    expect(console.field("Manifest")).to_have_value('{"name": "s", "request": ')
+    expect(console.field("Manifest text")).to_have_value('{"name": "s", "request": ')
     console.press("Go back to the last valid text")
     expect(console.text("All changes are saved")).to_be_visible()
 
@@ -82,9 +83,10 @@ def test_credentials_become_secrets_and_go_with_their_auth_type(console, server,
     console.tab("Auth")
     console.field("Auth type").select_option("basic")
     header = "Basic " + b64encode("zoë:pä:ss-word".encode()).decode()
-    console.field("Or paste a Basic header").fill(f"Authorization: {header}")
+    console.text("Paste a Basic header").click()
+    console.field("Basic header").fill(f"Authorization: {header}")
     console.press("Decode")
-    assert console.manifest()["auth"] == {"type": "basic", "username": "zoë", "password": "{secret:password}"}
+    assert console.manifest()["auth"] == {"type": "basic", "username": "zoë", "password": "{secret:basicPassword}"}
     console.save()
     expect(console.field("Password")).to_have_value("")
     console.press("Send")
@@ -96,7 +98,7 @@ def test_credentials_become_secrets_and_go_with_their_auth_type(console, server,
     assert console.manifest()["auth"] == {"type": "bearer"}
     console.field("Token").press_sequentially("tok-123")
     console.save()
-    assert server.source("s")["secretNames"] == ["token"]
+    assert server.source("s")["secretNames"] == ["bearerToken"]
     server.run(server.source("s")["id"])
     assert api.calls[-1].headers["Authorization"] == "Bearer tok-123"
 
@@ -110,19 +112,19 @@ def test_a_token_request_keeps_its_password_secret_and_the_preview_tells_of_the_
     console.open(server.add("s", paged))
     console.tab("Auth")
     console.field("Auth type").select_option("token")
-    console.field("Token request method").select_option("POST")
-    console.field("Token request URL").fill(f"{api.url}/login")
-    console.field("Path to the token").fill("token")
-    console.field("Header that carries it").fill("Session")
+    console.field("Login method").select_option("POST")
+    console.field("Login URL").fill(f"{api.url}/login")
+    console.field("Token path").fill("token")
+    console.field("Header").fill("Session")
     console.field("Body type").select_option("json")
     console.press("Add body field")
     console.page.keyboard.type("password")
     console.field("Value of body field 1").press_sequentially("hunter22")
-    console.press("Add token header")
-    console.field("Value of token header 1").fill("hunter23")
-    console.field("Name of token header 1").fill("App-Token")
+    console.press("Add login header")
+    console.field("Value of login header 1").fill("hunter23")
+    console.field("Name of login header 1").fill("App-Token")
     console.page.keyboard.press("Tab")
-    assert "hunter" not in console.field("Manifest").input_value()
+    assert "hunter" not in json.dumps(console.manifest())
     console.press("Send")
     expect(console.text("New token")).to_be_visible()
     expect(console.text("Token cached")).to_be_visible()
@@ -160,46 +162,27 @@ def test_a_curl_command_is_drafted_with_its_key_as_a_secret(console, server, ser
     assert api.calls == []
     console.press("It only reads")
     expect(console.text("Drafted.")).to_be_visible()
-    assert "abc123def" not in console.field("Manifest").input_value()
-    console.field("Schedule").select_option("manual")
+    assert "abc123def" not in json.dumps(console.manifest())
+    console.tab("Schedule")
+    console.field("Runs").select_option("manual")
     console.press("Create source")
     expect(console.text("No runs yet")).to_be_visible()
     assert server.run(server.call("GET")[0]["id"])["records"] == 3
     assert api.calls[-1].headers["Authorization"] == "Bearer abc123def"
 
 
-def test_clicks_in_the_reply_set_the_records_path_fields_and_paging(console, server, serve, expect):
-    node = {"a.b": 1.5, "owner": {"name": "Ann"}, "tags": [{"label": "x"}, {"label": "y"}]}
-    api = serve(lambda call: {"data": {"edges": [{"node": node}], "total": 1}})
-    console.open(server.add("s", {"request": {"url": api.url}, "records": "wrong", "record": "node"}))
-    console.press("Send")
-    console.press("Use as the records")
-    for value in ("1.5", '"Ann"', '"x"', '"Ann"', "total: 1"):
-        console.page.get_by_role("group", name="Reply").get_by_role("button", name=value).click()
-    console.press("Use it")
-    expect(console.field("Manifest")).to_have_value(re.compile('"totalPath": "data.total"'))
-    assert console.manifest()["fields"] == [
-        {"name": "a.b", "path": '["a.b"]', "type": "DOUBLE"},
-        {"name": "owner_name", "path": "owner.name", "type": "STRING"},
-        {"name": "tags_label", "path": "tags[].label", "type": "STRING", "multiValued": True},
-    ]
-    console.press("Send again")
-    expect(console.page.get_by_role("group", name="Preview rows").get_by_role("cell")).to_have_text(
-        ["1.5", "Ann", "x, y"]
-    )
-
-
 def test_each_refusal_stands_beside_its_setting(console, server, expect):
     server.add("taken", UNCALLED)
     console.open(server.add("s", UNCALLED))
-    console.field("Schedule").select_option("cron")
+    console.tab("Schedule")
+    console.field("Runs").select_option("cron")
     console.field("Cron expression").fill("30 7 * * 1")
     expect(console.text(re.compile("Next: Mon.*07:30"))).to_be_visible()
     for label, wrong, right, complaint in [
         ("Cron expression", "often", "0 0 1 1 *", "often"),
-        ("URL", "http://127.0.0.1:9/{pgae}", "http://127.0.0.1:9/", "page"),
-        ("URL", "http://127.0.0.1:9/?k={secret:k}", "http://127.0.0.1:9/", "not set"),
-        ("Name", "taken", "free", "already"),
+        ("Request URL", "http://127.0.0.1:9/{pgae}", "http://127.0.0.1:9/", "page"),
+        ("Request URL", "http://127.0.0.1:9/?k={secret:k}", "http://127.0.0.1:9/", "not set"),
+        ("Source name", "taken", "free", "already"),
     ]:
         console.field(label).fill(wrong)
         console.press("Save")
@@ -211,10 +194,12 @@ def test_each_refusal_stands_beside_its_setting(console, server, expect):
 def test_a_catalog_url_with_a_secret_header(console, server, serve, expect):
     api = serve(lambda call: {"courses": [{"id": 1, "title": "Algebra", "url": "https://example.com/1"}]})
     console.go("/new")
-    console.field("Name").fill("courses")
-    console.field("Schedule").select_option("manual")
+    console.field("Source name").fill("courses")
+    console.tab("Schedule")
+    console.field("Runs").select_option("manual")
     console.field("Catalog URL").check()
-    console.field("URL").fill(api.url)
+    console.tab("Request")
+    console.field("Request URL").fill(api.url)
     console.field("Auth header name").fill("X-Key")
     console.field("Auth header value").fill("open-sesame")
     console.press("Create source")
@@ -228,6 +213,7 @@ def test_a_catalog_url_with_a_secret_header(console, server, serve, expect):
 def test_edits_are_not_lost_silently(console, server, expect):
     source = server.add("s", UNCALLED)
     console.open(source)
+    console.tab("General")
     console.field("Description").press_sequentially("Mine")
     for _ in range(2):
         with console.page.expect_response(f"**/source/{source}"):
@@ -250,54 +236,24 @@ def test_edits_are_not_lost_silently(console, server, expect):
 
 def test_a_header_becomes_a_secret_that_is_asked_for_again_at_a_new_origin(console, server, expect):
     console.open(server.add("s", UNCALLED))
-    console.page.get_by_role("tab", name="Params").press("ArrowRight")
-    console.page.keyboard.press("ArrowRight")
     console.press("Add header")
-    console.page.keyboard.type("X-Api-Key")
+    console.page.keyboard.type("Cookie")
     console.field("Value of header 1").fill("hunter22")
     console.press("Make the value of header 1 a secret")
     console.save()
-    assert server.source("s")["jsonApiManifest"]["request"]["headers"] == {"X-Api-Key": "{secret:X_Api_Key}"}
+    assert server.source("s")["jsonApiManifest"]["request"]["headers"] == {"Cookie": "{secret:Cookie}"}
 
-    console.field("URL").fill("http://127.0.0.1:19/items")
+    console.field("Request URL").fill("http://127.0.0.1:19/items")
     console.press("Save")
-    expect(console.field("Value of X_Api_Key")).to_be_focused()
-    expect(console.field("Value of X_Api_Key")).to_have_accessible_description(re.compile("value again"))
+    expect(console.field("Value of Cookie")).to_be_focused()
+    expect(console.field("Value of Cookie")).to_have_accessible_description(re.compile("value again"))
     console.page.keyboard.type("hunter23")
     console.save()
 
 
-def test_destinations_are_added_refused_and_removed(console, server, expect):
-    console.open(server.add("s", UNCALLED))
-    for _ in range(2):
-        console.press("Add destination")
-    console.field("Destination 2").select_option("turing")
-    console.field("Turing URL").fill("http://127.0.0.1:9")
-    console.field("Turing key").fill("hunter22")
-    console.press("Save")
-    expect(console.field("OpenSearch URL")).to_be_focused()
-    console.press("Remove destination 1")
-    console.press("Save")
-    expect(console.field("Sites")).to_be_focused()
-    console.page.keyboard.type("careers, intranet")
-    console.field("Locale").fill("pt_BR")
-    console.save()
-    saved = server.source("s")
-    assert saved["destinations"] == [{"type": "turing", "url": "http://127.0.0.1:9", "key": "{secret:turingKey}"}]
-    assert (saved["turSNSites"], saved["secretNames"]) == (["careers", "intranet"], ["turingKey"])
-
-
-def test_a_destination_with_no_form_is_kept_with_its_secret(console, server):
-    kept = [{"type": "postgres", "url": "postgresql://a@127.0.0.1:9/b", "password": "{secret:db}", "schema": "raw"}]
-    console.open(server.add("s", UNCALLED, destinations=kept, jsonApiSecrets={"db": "hunter22"}))
-    console.field("Description").fill("Changed")
-    console.save()
-    saved = server.source("s")
-    assert (saved["description"], saved["destinations"], saved["secretNames"]) == ("Changed", kept, ["db"])
-
-
 def test_a_save_keeps_the_history_keys(console, server):
     console.open(server.add("s", UNCALLED, keepHistory="P7D", parquetFile=False))
+    console.tab("General")
     console.field("Description").fill("Changed")
     console.save()
     saved = server.source("s")
@@ -311,8 +267,9 @@ def test_values_of_the_wrong_kind_in_the_text_leave_the_form_usable(console, ser
         sections = ("request", "auth", "paging", "budget", "fields", "expand", "id", "records", "forEach")
         within = {"request": request, "auth": {"type": odd}, "paging": {"mode": odd}, "fields": [odd, {"name": odd}]}
         for manifest in (within, dict.fromkeys(sections, odd)):
-            console.field("Manifest").fill(json.dumps({"name": "s", **manifest}))
-        console.field("URL").fill("http://127.0.0.1:9/mended")
+            with console.page.expect_response("**/parse"):
+                console.type_manifest({"name": "s", **manifest})
+        console.field("Request URL").fill("http://127.0.0.1:9/mended")
         assert console.manifest()["request"]["url"] == "http://127.0.0.1:9/mended"
     console.press("Save")
     expect(console.text("Some settings need a fix")).to_be_visible()

@@ -28,13 +28,14 @@ def test_a_url_becomes_a_dataset_that_stays_current(console, shop, expect):
     page.keyboard.press("Enter")
     expect(console.text("Drafted.")).to_be_visible()
     assert console.manifest()["records"] == "rows"
-    console.field("Name").fill("books")
-    console.field("Schedule").select_option("manual")
+    console.field("Source name").fill("books")
+    console.tab("Schedule")
+    console.field("Runs").select_option("manual")
 
     # The refusal leads back to the setting, although another section is open.
     console.tab("Budget")
     console.field("Calls per day").fill("plenty")
-    console.tab("Extract")
+    console.tab("Records")
     console.press("Create source")
     expect(console.field("Calls per day")).to_be_focused()
     expect(console.field("Calls per day")).to_have_accessible_description(re.compile("plenty"))
@@ -42,19 +43,19 @@ def test_a_url_becomes_a_dataset_that_stays_current(console, shop, expect):
     page.keyboard.press("Control+A")
     page.keyboard.type("500")
 
-    console.field("URL").press("Enter")
+    console.field("Request URL").press("Enter")
     expect(page.get_by_role("group", name="Preview rows")).to_contain_text("Book nº 2")
     expect(page.get_by_role("group", name="Reply")).to_contain_text('"Book nº 1"')
     expect(page.get_by_role("group", name="Findings")).to_contain_text("A full walk")
 
-    console.tab("Extract")
+    console.tab("Records")
     console.press("Add field")
     console.field("Name of field 1").fill("genre")
     page.get_by_role("switch", name="Facet (field 1)").check()
     page.get_by_role("switch", name="Keep the other keys").check()
     console.press("Create source")
     expect(console.text("No runs yet")).to_be_visible()
-    console.press("Index All: books")
+    console.press("Run now: books")
     expect(console.text("260 added")).to_be_visible()
     expect(console.text("Reached the end")).to_be_visible()
 
@@ -62,23 +63,23 @@ def test_a_url_becomes_a_dataset_that_stays_current(console, shop, expect):
     records = page.get_by_role("group", name="Records")
     expect(console.text("1 to 50 of 260")).to_be_visible()
     first_page = records.get_by_role("rowheader").all_inner_texts()
-    console.press("Next")
+    console.follow("Next")
     expect(console.text("51 to 100 of 260")).to_be_visible()
     assert len({*first_page, *records.get_by_role("rowheader").all_inner_texts()}) == 100
-    console.press("Previous")
+    console.follow("Previous")
     expect(records.get_by_role("rowheader")).to_have_text(first_page)
-    expect(page.get_by_role("listitem").filter(has_text="poetry")).to_have_text("poetry86")
+    expect(page.get_by_role("listitem").filter(has_text="poetry")).to_have_text("poetry 86")
 
-    console.press("Download")
+    console.press("Download all")
     rows = list(csv.DictReader(io.StringIO(console.download("CSV").decode("utf-8-sig"))))
     assert {row["title"] for row in rows} == {f"Book nº {n}" for n in range(1, 261)}
-    console.press("Download")
+    console.press("Download all")
     assert len([json.loads(line) for line in console.download("JSON Lines").splitlines()]) == 260
-    console.press("Download")
+    console.press("Download all")
     assert console.download("Parquet").startswith(b"PAR1")
 
     edit_database(database, "update books set title = 'Revised' where id = 7; delete from books where id = 9")
-    console.press("Index All: books")
+    console.press("Run now: books")
     console.press("Show the latest")
     expect(console.text("1 to 50 of 259")).to_be_visible()
     console.follow("Changes")

@@ -25,12 +25,18 @@ def test_text_from_an_api_stays_text(console, server, serve, expect):
     for pane in ("Reply", "Preview rows"):
         expect(page.get_by_role("group", name=pane)).to_contain_text(MARKUP)
     expect(injected).to_have_count(0)
-    for tab in ("Changes", "Records"):
-        console.follow(tab)
-        cells = page.get_by_role("group", name=tab).get_by_role("cell")
-        expect(cells).to_contain_text([MARKUP, MARKUP, "javascript:alert(1)", "own"])
-        expect(injected).to_have_count(0)
-    console.press(f"Open record {MARKUP}")
+    console.follow("Changes")
+    expect(console.region("Changes")).to_contain_text("javascript:alert(1)")
+    expect(injected).to_have_count(0)
+    console.follow("Records")
+    expect(console.region("Records").get_by_role("cell")).to_contain_text(
+        [MARKUP, MARKUP, "javascript:alert(1)", "own"]
+    )
+    console.region("__proto__").get_by_role("checkbox").check()
+    console.follow("Sort by constructor")
+    expect(console.text("__proto__: own")).to_be_visible()
+    expect(injected).to_have_count(0)
+    console.follow(f"Open record {MARKUP}")
     expect(page.get_by_role("dialog")).to_contain_text(MARKUP)
     expect(injected).to_have_count(0)
     console.press("Close")
@@ -55,7 +61,6 @@ def test_long_numbers_keep_every_digit(console, server, serve, expect):
     source = server.add("s", {"request": request, "id": "id"})
     page = console.page
     console.open(source)
-    console.tab("Body")
     assert str(LONG) in page.get_by_role("textbox", name="Body").input_value()
     page.get_by_role("textbox", name="Body").fill(f'{{"shop": {LONG}, "after": {INT64}}}')
     console.press("Send")
@@ -71,7 +76,13 @@ def test_long_numbers_keep_every_digit(console, server, serve, expect):
     for tab in ("Records", "Changes"):
         console.follow(tab)
         expect(page.get_by_role("group", name=tab).get_by_role("rowheader")).to_have_text(str(LONG))
-        expect(page.get_by_role("group", name=tab).get_by_role("cell").last).to_have_text(str(INT64))
+        expect(page.get_by_role("group", name=tab)).to_contain_text(str(INT64))
+    console.follow("Records")
+    console.field("Open a record by its id").fill(str(LONG))
+    page.keyboard.press("Enter")
+    console.follow("Show the records with this count")
+    expect(console.text(f"count: {INT64}")).to_be_visible()
+    expect(console.ids()).to_have_text(str(LONG))
 
 
 def test_another_site_cannot_call_the_server(browser, server, serve):
@@ -111,4 +122,4 @@ def test_the_key_leaves_the_address_and_stays_with_the_tab(console, server, expe
         expect(other.get_by_role("alert")).to_have_text("The server did not accept that key.")
     other.get_by_label("Key", exact=True).fill(server.address)
     other.keyboard.press("Enter")
-    expect(other.get_by_text("Next:")).to_be_visible()
+    expect(other.get_by_label("Source name")).to_be_visible()

@@ -1,5 +1,7 @@
 """Every screen, light on a laptop and dark on a phone: axe finds nothing serious, and nothing sticks out sideways."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -53,10 +55,10 @@ def test_first_steps(console, server, inspect, expect):
     expect(console.text("No sources yet")).to_be_visible()
     inspect("no-sources")
     console.follow("New source")
-    expect(console.text("Next:")).to_be_visible()
+    expect(console.field("Source name")).to_be_visible()
     inspect("new")
     console.press("Create source")
-    expect(console.field("Name")).to_be_focused()
+    expect(console.field("Source name")).to_be_focused()
     inspect("refused")
     for kind in ("Catalog URL", "File upload"):
         console.field(kind).check()
@@ -69,19 +71,16 @@ def test_watching(console, showcase, inspect, expect):
         ("sources", None, None, "Failing"),
         ("held", showcase.held, "runs", "Run 2"),
         ("lagging", showcase.lagging, "runs", "Run 1"),
+        ("backfill", showcase.backfill, "runs", "Run 1"),
+        ("failed", showcase.failed, "runs", "Run 1"),
         ("uploads", showcase.files, "runs", "Drop JSON files here"),
         ("no-records", showcase.files, "records", "No records yet"),
         ("missing", "0" * 32, "runs", "There is no such source"),
-        ("changes", showcase.jobs, "changes", "Updated"),
-        ("records", showcase.jobs, "records", "Facets"),
     ]:
         console.open(source, tab)
         expect(console.text(sign)).to_be_visible()
         inspect(screen)
-    console.page.get_by_role("button", name="Open record").first.click()
-    inspect("record")
-    console.press("Close")
-    console.follow("Runs")
+    console.open(showcase.jobs, "runs")
     console.text("Run 9").click()
     inspect("runs")
     console.press("More actions for jobs")
@@ -89,22 +88,66 @@ def test_watching(console, showcase, inspect, expect):
     inspect("delete")
 
 
+def test_browsing(console, showcase, inspect, expect):
+    console.open(showcase.jobs, "records")
+    console.page.get_by_role("checkbox", name="Recife").check()
+    console.field("Search the records").fill("senior")
+    console.follow("Sort by salary")
+    expect(console.region("Records")).not_to_contain_text("Junior")
+    expect(console.text("100% full")).to_be_visible()
+    inspect("records")
+    console.follow("Changes")
+    expect(console.region("Changes")).to_be_visible()
+    inspect("changes")
+    console.follow("Updated")
+    expect(console.region("Changes")).not_to_contain_text(re.compile("Added|Removed"))
+    inspect("updates")
+    console.follow("Open record")
+    expect(console.region("The record's history")).to_be_visible()
+    inspect("record")
+    console.press("Close")
+    console.field("Which changes").select_option(index=1)
+    console.follow("Browse what it left")
+    expect(console.text("100% full")).to_be_visible()
+    inspect("past")
+    console.press("Restore…")
+    expect(console.region("What would change")).to_be_visible()
+    inspect("restore")
+
+
 def test_editing(console, showcase, inspect, expect):
     console.open(showcase.jobs)
-    console.press("Send")
-    expect(console.text("A full walk")).to_be_visible()
-    inspect("preview")
+    console.send()
+    inspect("request")
+    console.tab("Records")
+    console.field("Type of field 5").select_option("LONG")
+    console.send()
+    inspect("finding")
     console.tab("Auth")
-    for kind in ("oauth2", "token", "basic"):
+    for kind in ("oauth2", "token", "jwt"):
         console.field("Auth type").select_option(kind)
         inspect(f"auth-{kind}")
     console.field("Method").select_option("POST")
-    console.tab("Body")
+    console.tab("Request")
     console.field("Body type").select_option("json")
-    for kind in ("opensearch", "dataFair"):
+    console.tab("Destinations")
+    for kind in ("postgres", "opensearch", "dataFair"):
         console.press("Add destination")
         console.page.locator(":focus").select_option(kind)
     console.page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
-    for section in ("Headers", "Body", "Extract", "Paging", "Budget", "Settings"):
+    for section in (
+        "Request",
+        "Records",
+        "Paging",
+        "Budget",
+        "Updates",
+        "Schedule",
+        "Destinations",
+        "Secrets",
+        "General",
+    ):
         console.tab(section)
-        inspect(section.lower())
+        inspect(f"all-{section.lower()}")
+    console.type_manifest(json.dumps(console.manifest(), indent=2).replace('"POST",', '"POST"'))
+    expect(console.button("Go back to the last valid text")).to_be_visible()
+    inspect("manifest")

@@ -15,6 +15,7 @@ export function SourceActions({ source, refresh, kind, onDeleted }) {
   const opener = (props) => html`<${IconButton} symbol="more" label="More actions for ${source.name}" ...${props} />`;
   const items = [
     source.status.run && ["Cancel the run", then(cancel)],
+    !source.status.run && skipsSome(source) && ["Run in full", then(runInFull)],
     !takesFiles(source) && [source.enabled ? "Pause the schedule" : "Resume the schedule", then(flipPause)],
     source.destinations.length > 0 && ["Send everything again", then(resync)],
     ["Delete", then(() => remove(source, onDeleted)), "bad"],
@@ -36,6 +37,9 @@ export function MainButton({ source, refresh, kind }) {
       onClick=${run}>Run now<//>
   `;
 }
+
+const skipsSome = ({ manifest }) => Boolean(manifest?.changes || manifest?.forEach?.onlyChanged);
+const runInFull = ({ id }) => api.post(`/${id}/indexAll`, undefined, { query: { full: true } });
 
 export async function cancel({ id }) {
   const { cancelled } = await api.post(`/${id}/cancel`);

@@ -1,0 +1,141 @@
+"""Nothing that was set or typed is lost or changed without a word."""
+
+import json
+import re
+
+import pytest
+
+from tests.console.driver import UNCALLED
+from tests.support.api import Answer, numbered
+
+pytestmark = pytest.mark.console
+
+BEARER = {"type": "bearer", "token": "{secret:token}"}
+
+
+def guarded(call):
+    return {"items": numbered(3)} if call.headers["Authorization"] == "Bearer hunter22" else Answer({}, 401)
+
+
+def test_drafting_again_uses_the_stored_token_and_keeps_the_other_settings(console, server, serve, expect):
+    api = serve(guarded)
+    kept = {"auth": BEARER, "budget": {"callsPerDay": 50}, "sweep": {"maxFraction": 0.1}, "forEach": {"values": [1]}}
+    source = server.add("s", {"request": {"url": api.url + "/{item}"}, **kept}, jsonApiSecrets={"token": "hunter22"})
+    console.open(source)
+    console.text("Draft again").click()
+    console.field("URL or curl command").fill(api.url + "/things")
+    console.press("Draft")
+    expect(console.page.get_by_role("dialog")).to_contain_text("request")
+    console.press("Cancel")
+    expect(console.text("All changes are saved")).to_be_visible()
+    console.press("Draft")
+    console.press("Use the draft")
+    expect(console.text("Drafted.")).to_be_visible()
+    drafted = console.manifest()
+    assert (drafted["request"]["url"], drafted["records"]) == (api.url + "/things", "items")
+    assert {key: drafted[key] for key in kept} == kept
+    assert server.call("GET", f"/{source}/budget")["windows"][0]["used"] == len(api.calls)
+
+
+def test_a_first_draft_uses_the_typed_token_and_keeps_the_budget(console, serve, expect):
+    api = serve(guarded)
+    console.go("/new")
+    console.tab("Budget")
+    console.field("Calls per day").fill("50")
+    console.tab("Auth")
+    console.field("Auth type").select_option("bearer")
+    console.field("Token").fill("hunter22")
+    console.field("URL or curl command").fill(api.url)
+    console.press("Draft")
+    expect(console.text("Drafted.")).to_be_visible()
+    assert console.manifest()["budget"] == {"callsPerDay": 50}
+    console.send()
+    expect(console.region("Preview rows")).to_contain_text("record 2")
+
+
+def test_a_key_given_twice_is_refused_with_both_lines(console, server, expect):
+    source = server.add("s", {**UNCALLED, "budget": {"callsPerDay": 5}})
+    console.open(source)
+    lines = json.dumps(console.manifest(), indent=2).splitlines()
+    console.type_manifest("\n".join([*lines[:-1], ', "budget": {"callsPerWeek": 9}', "}"]))
+    console.press("Save")
+    first = lines.index('  "budget": {') + 1
+    expect(console.field("Manifest text")).to_have_accessible_description(
+        re.compile(f"'budget' twice.*line {first}\\b.*line {len(lines)}\\b")
+    )
+    expect(console.page.locator(".numbered mark")).to_have_text([str(first), str(len(lines))])
+    console.press(f"Go to line {first}")
+    console.page.keyboard.type('  "description": "x", "sweep": {')
+    assert '"sweep": {\n    "callsPerDay"' in console.field("Manifest text").input_value()
+    assert server.source("s")["jsonApiManifest"]["budget"] == {"callsPerDay": 5}
+
+
+def test_the_last_valid_text_comes_back_with_its_comments(console, server, expect):
+    text = "{\n  // Why we ask\n  name: 's', request: {url: 'http://127.0.0.1:9/items'},\n}"
+    console.open(server.add("s", text))
+    expect(console.text("without its comments")).to_be_visible()
+    console.type_manifest(text[:-1])
+    console.press("Go back to the last valid text")
+    expect(console.field("Manifest text")).to_have_value(text)
+    expect(console.text("All changes are saved")).to_be_visible()
+
+
+def test_a_body_is_read_as_the_manifest_is(console, server, expect):
+    console.open(server.add("s", {"request": {**UNCALLED["request"], "method": "POST", "body": {"a": 1}}}))
+    for text, complaint in [('{"a": 1, "a": 2}', "twice"), ('{"from": {offset}}', "quotes")]:
+        console.field("Body").fill(text)
+        expect(console.field("Body")).to_have_accessible_description(re.compile(complaint))
+    console.field("Body").fill("{a: 2,}")
+    console.save()
+    assert server.source("s")["jsonApiManifest"]["request"]["body"] == {"a": 2}
+
+
+def test_looking_at_another_kind_loses_nothing(console, server, expect):
+    manifest = {
+        "request": {**UNCALLED["request"], "method": "POST", "bodyType": "json", "body": {"after": "{cursor}"}},
+        "auth": BEARER,
+        "paging": {"mode": "cursor", "cursorPath": "next", "size": 7},
+    }
+    members = {
+        "schedule": {"cron": "5 4 1 1 *", "timezone": "Asia/Tokyo"},
+        "destinations": [{"type": "postgres", "url": "postgresql://a@127.0.0.1:9/b", "password": "{secret:db}"}],
+        "jsonApiSecrets": {"token": "hunter22", "db": "hunter23"},
+    }
+    console.open(server.add("s", manifest, **members))
+    before = server.source("s")
+    for section, label, others in [
+        ("Request", "Body type", ["raw", "", "json"]),
+        ("Auth", "Auth type", ["jwt", "", "bearer"]),
+        ("Paging", "Paging mode", ["link", "none", "cursor"]),
+        ("Schedule", "Runs", ["every", "manual", "cron"]),
+        ("Destinations", "Destination 1", ["glue", "postgres"]),
+    ]:
+        console.tab(section)
+        for word in others:
+            console.field(label).select_option(word)
+    for kind in ("File upload", "Catalog URL", "API"):
+        console.field(kind).check()
+    console.save()
+    after = server.source("s")
+    assert all(after[key] == before[key] for key in ("jsonApiManifest", "schedule", "destinations", "secretNames"))
+
+
+def test_the_name_is_the_same_in_the_form_and_the_text(console, server, expect):
+    console.open(server.add("s", UNCALLED))
+    console.type_manifest({"name": "from the text", **UNCALLED})
+    expect(console.field("Source name")).to_have_value("from the text")
+    console.field("Source name").fill("from the form ")
+    assert console.manifest()["name"] == "from the form"
+    console.save()
+    assert server.source("from the form")
+
+
+def test_a_setting_that_is_hidden_does_not_stop_a_save(console, server, expect):
+    console.go("/new")
+    console.field("Source name").fill("files")
+    console.tab("Schedule")
+    console.field("Runs").select_option("cron")
+    console.field("Cron expression").fill("often")
+    console.field("File upload").check()
+    console.press("Create source")
+    expect(console.text("Drop JSON files here")).to_be_visible()
