@@ -16,7 +16,7 @@ import pytest
 import urllib3
 
 BASE = "/api/v2/catalog/source"
-PATIENCE = 20_000
+PATIENCE = int(os.environ.get("PATIENCE", 20_000))
 UNCALLED = {"request": {"url": "http://127.0.0.1:9/items"}}
 OFFLINE = [
     "--disable-background-networking",
@@ -69,7 +69,9 @@ def looking_at(browser, server, *other_origins):
         if not any(origin in request.url for origin in (server.url, *other_origins)):
             faults.append(request.url)
 
-    with browser.new_context(viewport={"width": 1280, "height": 800}, locale="en-GB", timezone_id="UTC") as context:
+    # The emulated stack has a certificate of its own making.
+    settings = {"locale": "en-GB", "timezone_id": "UTC", "ignore_https_errors": True}
+    with browser.new_context(viewport={"width": 1280, "height": 800}, **settings) as context:
         context.set_default_timeout(PATIENCE)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))

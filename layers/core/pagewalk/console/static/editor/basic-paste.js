@@ -26,7 +26,8 @@ export function BasicPaste({ place, settings }) {
     <${Fold} title="Paste a Basic header">
       <div class="joined">
         <input class="code" ...${PLAIN} aria-label="Basic header" placeholder="Authorization: Basic …" value=${text}
-          onInput=${({ target }) => setState({ text: target.value })} onKeyDown=${({ key }) => key === "Enter" && decode()} />
+          onInput=${({ target }) => setState({ text: target.value })}
+          onKeyDown=${({ key }) => key === "Enter" && decode()} />
         <${Button} onClick=${decode}>Decode<//>
       </div>
       ${failed && html`<p class="problem" role="alert">That is not Basic and a name:password in Base64.</p>`}

@@ -103,13 +103,15 @@ function TextArea({ value, onText, placeholder, rows = 8, ...field }) {
 
 export function Lines(props) {
   const { place } = props;
-  return html`<${TextArea} ...${props} value=${asText(place.value)} onText=${(text) => place.set(text || undefined)} />`;
+  const onText = (text) => place.set(text || undefined);
+  return html`<${TextArea} ...${props} value=${asText(place.value)} onText=${onText} />`;
 }
 
 export function Json(props) {
   const { place } = props;
   const written = isContainer(place.value) ? pretty(place.value) : asText(place.value);
-  return html`<${TextArea} ...${props} value=${place.typed?.input ?? written} onText=${(text) => typeJson(place, text)} />`;
+  const onText = (text) => typeJson(place, text);
+  return html`<${TextArea} ...${props} value=${place.typed?.input ?? written} onText=${onText} />`;
 }
 
 /** Has the text read at a pause in the typing. `take(value)` puts it into the source, or throws the reason not to. */

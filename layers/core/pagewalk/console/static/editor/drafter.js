@@ -33,8 +33,9 @@ export function Drafter({ form }) {
   }
   return html`
     <div class="joined">
-      <textarea class="code" ...${PLAIN} aria-label="URL or curl command" placeholder="https://… or curl …" value=${text}
-        rows=${Math.min(text.split("\n").length, 8)} onInput=${({ target }) => setText(target.value)} onKeyDown=${onKeyDown} />
+      <textarea class="code" ...${PLAIN} aria-label="URL or curl command" placeholder="https://… or curl …"
+        rows=${Math.min(text.split("\n").length, 8)} value=${text}
+        onInput=${({ target }) => setText(target.value)} onKeyDown=${onKeyDown} />
       <${Button} kind="primary" busy=${busy} onClick=${() => void draft()}>Draft<//>
       ${busy && html`<${Button} onClick=${() => call.current.abort()}>Stop waiting<//>`}
     </div>

@@ -29,15 +29,30 @@ function Workbench({ form, refresh }) {
   const drafting = "Pagewalk makes a few calls, finds the records, id and paging, and fills in the settings below.";
   const commented = form.isJson5 && !form.locked && form.section !== "Manifest";
   return html`
-    ${!form.stored && html`<${Card} title="Start from a URL or a curl command" note=${drafting}><${Drafter} form=${form} /><//>`}
+    ${
+      !form.stored &&
+      html`
+      <${Card} title="Start from a URL or a curl command" note=${drafting}><${Drafter} form=${form} /><//>
+    `
+    }
     <div class="workbench">
       <section class=${form.manifest.typed?.error ? "card unread" : "card"} aria-label="Settings">
         ${general && html`<${Notice} tone="bad">${general}<//>`}
         <div class="editor-head"><${Name} form=${form} /><${Kinds} form=${form} /></div>
-        ${switched && html`<${Notice} tone="warn">Saving replaces this source's ${MODES[form.storedMode]} settings.<//>`}
+        ${
+          switched &&
+          html`
+          <${Notice} tone="warn">Saving replaces this source's ${MODES[form.storedMode]} settings.<//>
+        `
+        }
         ${form.mode !== "file" && html`<${RequestBar} form=${form} />`}
         <${Sections} key=${form.mode} form=${form} />
-        ${commented && html`<${Notice} tone="plain">An edit in the form rewrites the manifest as plain JSON, without its comments.<//>`}
+        ${
+          commented &&
+          html`
+          <${Notice} tone="plain">An edit in the form rewrites the manifest as plain JSON, without its comments.<//>
+        `
+        }
         ${form.warnings.map((warning) => html`<${Notice} tone="warn">${warning}<//>`)}
         ${
           form.stored &&
@@ -65,13 +80,16 @@ function Name({ form }) {
 
 function Kinds({ form }) {
   const option = ([mode, label]) => html`
-    <label><input type="radio" name="mode" checked=${form.mode === mode} onChange=${() => (form.mode = mode)} />${label}</label>
+    <label>
+      <input type="radio" name="mode" checked=${form.mode === mode} onChange=${() => (form.mode = mode)} />${label}
+    </label>
   `;
-  return html`<div class="segments" role="radiogroup" aria-label="Kind of source">${Object.entries(MODES).map(option)}</div>`;
+  const options = Object.entries(MODES).map(option);
+  return html`<div class="segments" role="radiogroup" aria-label="Kind of source">${options}</div>`;
 }
 
 function NoPreview({ form }) {
   const where = form.storedMode === "file" ? "under Runs" : "once it is saved";
-  const text = `Upload JSON or JSON Lines files, gzipped or not, ${where}. Each upload is a run, so there is no schedule.`;
+  const text = `Upload JSON or JSON Lines files, gzipped or not, ${where}. Each upload is a run.`;
   return html`<div class="card preview"><${Empty} title="A file source has no preview" text=${text} /></div>`;
 }

@@ -39,10 +39,14 @@ export function notesAt(place) {
   const notes = [...place.form.problems, ...place.form.findings].filter(({ anchor }) => anchor === place.path);
   if (!unread && !notes.length) return null;
   const note = ({ level, within, message }) => html`
-    <p class=${level ? `finding ${level}` : "problem"}>${within && html`<code>${within}</code>: `}${capital(message)}</p>
+    <p class=${level ? `finding ${level}` : "problem"}>
+      ${within && html`<code>${within}</code>: `}${capital(message)}
+    </p>
   `;
   return html`
-    <div class="notes" id="${place.id}-notes">${unread && html`<p class="problem unread">${unread}</p>`}${notes.map(note)}</div>
+    <div class="notes" id="${place.id}-notes">
+      ${unread && html`<p class="problem unread">${unread}</p>`}${notes.map(note)}
+    </div>
   `;
 }
 

@@ -26,7 +26,9 @@ export function Pairs({ place, noun, rich = false, guarded = false }) {
   return html`
     <div class=${rich ? "stack pairs rich" : "stack pairs"} data-path=${place.path}>
       ${rows.map((row, at) => html`<${Row} list=${list} row=${row} at=${at} />`)}${notesAt(place)}
-      <div class="buttons"><${Button} id="${place.id}-add" kind="small" symbol="plus" onClick=${add}>Add ${noun}<//></div>
+      <div class="buttons">
+        <${Button} id="${place.id}-add" kind="small" symbol="plus" onClick=${add}>Add ${noun}<//>
+      </div>
     </div>
   `;
 }

@@ -103,7 +103,11 @@ export function PreviewCard({ form }) {
   const idle = "Send fetches up to two pages and publishes nothing. Its calls count against the budget.";
   return html`
     <${Card} title="Preview" kind="preview" note=${html`<span role="status">${words}</span>`} actions=${actions}>
-      ${result ? html`<${Result} form=${form} ...${result} />` : html`<${Empty} title="Nothing sent yet" text=${idle} />`}
+      ${
+        result
+          ? html`<${Result} form=${form} ...${result} />`
+          : html`<${Empty} title="Nothing sent yet" text=${idle} />`
+      }
     <//>
   `;
 }

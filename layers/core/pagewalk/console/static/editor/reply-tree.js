@@ -26,7 +26,9 @@ function Branch({ name, value, keys, picker }) {
   const child = ([key, inner]) => html`<${Node} key=${key} value=${inner} keys=${[...keys, key]} picker=${picker} />`;
   return html`
     <li>
-      <${Button} kind="fold" aria-expanded=${open} onClick=${() => setOpen(!open)}>${name}<span class="muted">${size}</span><//>
+      <${Button} kind="fold" aria-expanded=${open} onClick=${() => setOpen(!open)}>
+        ${name}<span class="muted">${size}</span>
+      <//>
       ${
         picker &&
         picker.offersList(keys, value) &&
@@ -56,7 +58,9 @@ function Leaf({ name, value, keys, picker }) {
   const kind = typeof value === "string" ? "text" : "scalar";
   const text = JSON.stringify(value);
   const pick = html`
-    <${Button} kind="pick ${kind}" aria-label="${keys.join(".")}: ${text}" onClick=${() => void picker.value(keys)}>${text}<//>
+    <${Button} kind="pick ${kind}" aria-label="${keys.join(".")}: ${text}" onClick=${() => void picker.value(keys)}>
+      ${text}
+    <//>
   `;
   return html`<li class="leaf">${name}${picker ? pick : html`<span class=${kind}>${text}</span>`}</li>`;
 }

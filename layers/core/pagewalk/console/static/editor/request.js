@@ -89,7 +89,9 @@ export function LoginRequest({ place }) {
 function Options({ request, title }) {
   const inUse = isObject(request.value) && Object.keys(request.value).some((key) => !DRAWN_HERE.includes(key));
   return html`
-    <${Fold} title=${title} inUse=${inUse}><${Settings} place=${request} name="Request" except=${DRAWN_HERE} unfolded /><//>
+    <${Fold} title=${title} inUse=${inUse}>
+      <${Settings} place=${request} name="Request" except=${DRAWN_HERE} unfolded />
+    <//>
   `;
 }
 
@@ -107,7 +109,12 @@ function Body({ request, guarded = false }) {
   return html`
     <${Grid}>
       <${Select} place=${type} label="Body type" choices=${Object.entries(BODIES)} value=${current} choose=${choose} />
-      ${(type.is("raw") || contentType.value) && html`<${Text} place=${contentType} label="Content type" placeholder="text/plain" />`}
+      ${
+        (type.is("raw") || contentType.value) &&
+        html`
+        <${Text} place=${contentType} label="Content type" placeholder="text/plain" />
+      `
+      }
     <//>
     ${present && html`<${BodyText} type=${type} body=${body} guarded=${guarded} />`}
   `;
@@ -132,8 +139,13 @@ export function CatalogSection({ form }) {
     <p class="hint">One GET of an array of courses, or of {"courses": […]}, read with the built-in course schema.</p>
     <${Grid}>
       <${Code} place=${form.at("authHeaderName")} label="Auth header name" placeholder="Authorization" />
-      ${form.source.authHeaderName && html`<${Field} place=${form.at(CATALOG_SECRET)} label="Auth header value" control=${value} />`}
-      <${Toggle} place=${form.at("trustEnd")} label="Take only what this reaches, even if the API says that it has more" />
+      ${
+        form.source.authHeaderName &&
+        html`
+        <${Field} place=${form.at(CATALOG_SECRET)} label="Auth header value" control=${value} />
+      `
+      }
+      <${Toggle} place=${form.at("trustEnd")} label="Take only what this reaches, even if the API says it has more" />
     <//>
   `;
 }

@@ -15,7 +15,8 @@ export function RecordsSection({ form, elsewhere }) {
   const others = form.forms.Manifest.settings.filter(({ key }) => !except.includes(key));
   return html`
     <${Grid}>
-      <${Code} place=${manifest.at("records")} label="Records path" placeholder="$" hint="Where the list is, as in data.rows." />
+      <${Code} place=${manifest.at("records")} label="Records path" placeholder="$"
+        hint="Where the list is, as in data.rows." />
       <${IdPaths} place=${manifest.at("id")} label="Id path" hint="What tells records apart. Commas join several." />
     <//>
     <${Fields} place=${manifest.at("fields")} title="Fields" noun="field"

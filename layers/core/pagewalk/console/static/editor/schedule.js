@@ -28,7 +28,8 @@ export function ScheduleSection({ form }) {
   const interval = "As in PT15M, PT6H, P1D, or milliseconds.";
   return html`
     <${Group} place=${place}>
-      <${Select} place=${place.at("kind")} label="Runs" choices=${Object.entries(KINDS)} value=${kind} choose=${choose} />
+      <${Select} place=${place.at("kind")} label="Runs" choices=${Object.entries(KINDS)} value=${kind}
+        choose=${choose} />
       <${Grid}>
         ${kind === "every" && html`<${Code} ...${own} label="Every" read=${toNumber} hint=${interval} />`}
         ${
@@ -38,7 +39,12 @@ export function ScheduleSection({ form }) {
           <${Code} place=${place.at("timezone")} label="Time zone" placeholder="UTC" />
         `
         }
-        ${kind === "after" && html`<${SourceChoice} place=${own.place} label="After" choose=${(name) => own.place.set(name)} />`}
+        ${
+          kind === "after" &&
+          html`
+          <${SourceChoice} place=${own.place} label="After" choose=${(name) => own.place.set(name)} />
+        `
+        }
       <//>
       <${NextTimes} form=${form} />
     <//>

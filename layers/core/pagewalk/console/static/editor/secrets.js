@@ -115,7 +115,8 @@ export function SecretsSection({ form }) {
       ${names.map((name) => html`<${SecretRow} key=${name} secrets=${secrets} name=${name} external=${arn.value} />`)}
     <//>
     <${Fold} title="Use a secret of your own in Secrets Manager" inUse=${arn.value}>
-      <${Code} place=${arn} label="Secret ARN" hint="On a deployed stack only. Its name must start with the stack's prefix." />
+      <${Code} place=${arn} label="Secret ARN"
+        hint="On a deployed stack only. Its name must start with the stack's prefix." />
     <//>
   `;
 }

@@ -31,13 +31,15 @@ const NOT_UNDER_RECORDS = [
   ...Object.keys({ ...SPLITS, ...UPDATES }),
 ];
 
+const formsOf = (form, key) => settingOf(form, "Manifest", key).forms;
+
 const Auth = ({ form }) =>
-  html`<${Variant} place=${form.manifest.at("auth")} names=${settingOf(form, "Manifest", "auth").forms} label="Auth type" optional />`;
+  html`<${Variant} place=${form.manifest.at("auth")} names=${formsOf(form, "auth")} label="Auth type" optional />`;
 
 const Records = ({ form }) => html`<${RecordsSection} form=${form} elsewhere=${NOT_UNDER_RECORDS} />`;
 
 const Paging = ({ form }) => html`
-  <${Variant} place=${form.manifest.at("paging")} names=${settingOf(form, "Manifest", "paging").forms} label="Paging mode"
+  <${Variant} place=${form.manifest.at("paging")} names=${formsOf(form, "paging")} label="Paging mode"
     tag="mode" sharing />
   <${Parts} form=${form} titles=${SPLITS} />
 `;
@@ -57,7 +59,8 @@ const Updates = ({ form }) => html`
 const General = ({ form }) => html`
   <${Grid}>
     <${Text} place=${form.at("description")} label="Description" wide />
-    ${["keepHistory", "parquetFile"].map((key) => html`<${Setting} place=${form.at()} setting=${settingOf(form, "Source", key)} />`)}
+    <${Setting} place=${form.at()} setting=${settingOf(form, "Source", "keepHistory")} />
+    <${Setting} place=${form.at()} setting=${settingOf(form, "Source", "parquetFile")} />
   <//>
 `;
 
@@ -103,7 +106,8 @@ export function Sections({ form }) {
     const body = html`<fieldset class="stack" disabled=${locked}><${Section} form=${form} /></fieldset>`;
     return { name, body, mark: mark(form, name) };
   });
-  return html`<${Tabs} label="Settings" tabs=${tabs} current=${form.section} choose=${(section) => form.update({ section })} />`;
+  const choose = (section) => form.update({ section });
+  return html`<${Tabs} label="Settings" tabs=${tabs} current=${form.section} choose=${choose} />`;
 }
 
 function mark(form, name) {

@@ -32,7 +32,7 @@ const CONTROLS = {
     return html`
       <${Group} place=${place} title=${label} kind="nested">
         <p class="hint">${hint}</p>
-        ${name === "Request" ? html`<${LoginRequest} place=${place} />` : html`<${Settings} place=${place} name=${name} />`}
+        <${name === "Request" ? LoginRequest : Settings} place=${place} name=${name} />
       <//>
     `;
   },
@@ -42,13 +42,13 @@ const CONTROLS = {
 
 export const settingOf = (form, name, key) => form.forms[name].settings.find((setting) => setting.key === key);
 
-/** `place` is the object that has the key. Other props, such as a `label`, replace the form's. */
-export function Setting({ place, setting, ...props }) {
+/** `place` is the object that has the key. */
+export function Setting({ place, setting }) {
   const { key, kind, label, description, required } = setting;
   const placeholder = setting.default ? asText(setting.default) : null;
   return html`
-    <${CONTROLS[kind]} key=${place.at(key).path} place=${place.at(key)} setting=${setting} label=${label} hint=${description}
-      required=${required} placeholder=${placeholder} ...${props} />
+    <${CONTROLS[kind]} place=${place.at(key)} setting=${setting} label=${label} hint=${description}
+      required=${required} placeholder=${placeholder} />
   `;
 }
 
@@ -64,7 +64,12 @@ export function Settings({ place, name, except = [], controls = {}, unfolded = f
     html`<${controls[setting.key] ?? Setting} key=${setting.key} place=${place} setting=${setting} />`;
   return html`
     <${Grid}>${all.filter((setting) => !rare.includes(setting)).map(draw)}<//>
-    ${rare.length > 0 && html`<${Fold} title="More settings" inUse=${rare.some(isSet)}><${Grid}>${rare.map(draw)}<//><//>`}
+    ${
+      rare.length > 0 &&
+      html`
+      <${Fold} title="More settings" inUse=${rare.some(isSet)}><${Grid}>${rare.map(draw)}<//><//>
+    `
+    }
   `;
 }
 

@@ -43,7 +43,10 @@ function Log({ source, runs }) {
   const total = (op) => known && covered.reduce((sum, report) => sum + size(report, op), 0);
   const later = run && runs[0]?.run > run && runs[0].run;
   const link = (tab, view, label) => html`<a class="button" href=${linkTo(source.id, tab, view)}>${label}</a>`;
-  const actions = html`<${RunChoice} runs=${runs} known=${known} />${run && link("records", { asOf: run }, "Browse what it left")}`;
+  const actions = html`
+    <${RunChoice} runs=${runs} known=${known} />
+    ${run && link("records", { asOf: run }, "Browse what it left")}
+  `;
   const chip = (each) => html`
     <a class="chip" href=${address.with({ op: each, ...FIRST_PAGE })} aria-current=${each === op ? "true" : null}>
       ${capital(each ?? "all")} ${known && html`<span class="muted">${count(total(each))}</span>`}

@@ -42,7 +42,10 @@ function Entry({ name, value = null, filterable }) {
   `;
   return html`
     <dt>${name}</dt>
-    <dd><span><${Value} value=${value} whole /></span>${filterable && name !== "_id" && !isContainer(value) && link}</dd>
+    <dd>
+      <span><${Value} value=${value} whole /></span>
+      ${filterable && name !== "_id" && !isContainer(value) && link}
+    </dd>
   `;
 }
 
@@ -50,7 +53,9 @@ function History({ source, id }) {
   const [wanted, setWanted] = useState(AT_A_TIME);
   const history = useResource(`history ${source.id} ${wanted} ${id}`, () => loadHistory(source.id, id, wanted));
   const runLink = (run) => linkTo(source.id, "changes", { run });
-  const older = html`<${Button} kind="small" busy=${history.stale} onClick=${() => setWanted(wanted * 2)}>Show older<//>`;
+  const older = html`
+    <${Button} kind="small" busy=${history.stale} onClick=${() => setWanted(wanted * 2)}>Show older<//>
+  `;
   const show = ({ changes, next, cut }) => html`
     ${
       changes.length

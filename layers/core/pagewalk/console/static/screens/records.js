@@ -124,7 +124,9 @@ function Lookup() {
     if (event.key === "Enter" && event.target.value.trim())
       address.go(address.with({ record: event.target.value.trim() }));
   }
-  return html`<input class="lookup" aria-label="Open a record by its id" placeholder="Open by id" onKeyDown=${onKeyDown} />`;
+  return html`
+    <input class="lookup" aria-label="Open a record by its id" placeholder="Open by id" onKeyDown=${onKeyDown} />
+  `;
 }
 
 function Download({ id }) {

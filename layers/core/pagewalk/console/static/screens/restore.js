@@ -19,7 +19,7 @@ export async function restore(source, run) {
     <p>A restore is a run like any other: destinations follow it, and it can be undone. It would change this:</p>
     <${Tallies} ...${preview} />
     ${changes.length > 0 && html`<${ChangeTable} label="What would change" changes=${changes} />`}
-    ${changes.length < total && html`<p class="hint">These are ${count(changes.length)} of ${count(total)} changes.</p>`}
+    ${changes.length < total && html`<p class="hint">These are ${count(changes.length)} of ${count(total)}.</p>`}
     ${!takesFiles(source) && html`<p>${nextWalk}</p>`}
   `;
   const question = {

@@ -23,7 +23,9 @@ export function Runs({ source, refresh }) {
   const advised = !run && lastRun?.advice && !(held && lastRun.reason === "sweep_held");
   return html`
     <dl class="facts">${Object.entries(FACTS).map(fact)}</dl>
-    <p class="unseen" role="status">${run ? "A run is under way." : lastRun && `The last run was ${lastRun.status}.`}</p>
+    <p class="unseen" role="status">
+      ${run ? "A run is under way." : lastRun && `The last run was ${lastRun.status}.`}
+    </p>
     ${run && html`<${Progress} ...${props} />`}
     ${advised && html`<${Advice} source=${source} report=${lastRun} />`}
     ${held > 0 && !run && html`<${HeldRemovals} ...${props} />`}
@@ -43,7 +45,9 @@ function Progress({ source, refresh }) {
   const { run } = source.status;
   const actions = html`
     <span class="muted">${elapsed(run.started)}</span>
-    <${Button} symbol="stop" disabled=${run.stopping} onClick=${() => cancel(source).finally(refresh)}>Cancel the run<//>
+    <${Button} symbol="stop" disabled=${run.stopping} onClick=${() => cancel(source).finally(refresh)}>
+      Cancel the run
+    <//>
   `;
   return html`
     <${Card} title=${verdictOf(run)[1]} note=${run.message} actions=${actions}>
@@ -121,7 +125,9 @@ function History({ source, refresh, all, limit }) {
   return html`
     <${Card} title="History">
       <${Chart} reports=${ended.slice(0, AT_A_TIME).reverse()} />
-      <div class="runs">${ended.map((report) => html`<${PastRun} key=${report.run} source=${source} report=${report} />`)}</div>
+      <div class="runs">
+        ${ended.map((report) => html`<${PastRun} key=${report.run} source=${source} report=${report} />`)}
+      </div>
       ${more && html`<div class="buttons"><${Button} onClick=${older}>Show older runs<//></div>`}
     <//>
   `;
@@ -169,5 +175,6 @@ function Figures({ started, finished, calls, fetched, unchanged, skipped, held, 
     ...Object.entries(numbers).map(([name, number]) => [name, count(number)]),
     ...Object.entries(dropped).map(([field, number]) => [`Dropped from ${field}`, count(number)]),
   ];
-  return html`<dl class="figures">${figures.map(([name, figure]) => html`<div><dt>${name}</dt><dd>${figure}</dd></div>`)}</dl>`;
+  const entry = ([name, figure]) => html`<div><dt>${name}</dt><dd>${figure}</dd></div>`;
+  return html`<dl class="figures">${figures.map(entry)}</dl>`;
 }

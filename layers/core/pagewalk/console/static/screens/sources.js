@@ -68,7 +68,8 @@ function List({ all, refresh }) {
     <div class="toolbar">
       <${SearchBox} label="Find a source" value=${q} onSearch=${(q) => address.replace(address.with({ q }))} />
       <${Filters} sources=${matching} only=${only} />
-      <select aria-label="Order" value=${sort} onChange=${({ target }) => address.go(address.with({ sort: target.value }))}>
+      <select aria-label="Order" value=${sort}
+        onChange=${({ target }) => address.go(address.with({ sort: target.value }))}>
         ${Object.entries(ORDERS).map(([value, { label }]) => html`<option value=${value}>${label}</option>`)}
       </select>
     </div>
@@ -77,7 +78,12 @@ function List({ all, refresh }) {
         ? html`<${Table} sources=${found.slice(0, shown)} refresh=${refresh} />`
         : html`<p class="muted">No source fits. <a href="#/">Show them all</a></p>`
     }
-    ${found.length > shown && html`<div class="buttons"><${Button} onClick=${more}>Show more of ${count(found.length)}<//></div>`}
+    ${
+      found.length > shown &&
+      html`
+      <div class="buttons"><${Button} onClick=${more}>Show more of ${count(found.length)}<//></div>
+    `
+    }
   `;
 }
 

@@ -60,7 +60,9 @@ addEventListener("beforeunload", (event) => uploads.all.some(({ over }) => !over
 export function UploadButton({ source, refresh, kind }) {
   const choose = async () => uploads.add(source, await chooseFiles({ multiple: true }), refresh);
   const label = `Upload files: ${source.name}`;
-  return html`<${Button} kind=${kind} symbol="upload" aria-label=${label} onClick=${() => void choose()}>Upload files<//>`;
+  return html`
+    <${Button} kind=${kind} symbol="upload" aria-label=${label} onClick=${() => void choose()}>Upload files<//>
+  `;
 }
 
 export function DropZone({ source, refresh }) {

@@ -62,7 +62,10 @@ export function ChangeTable({ label, changes, open, runLink, ids = true }) {
       ${
         runLink &&
         html`
-        <td><a href=${runLink(change.run)}>${runName(change.run)}</a><span class="detail">${moment(change.time)}</span></td>
+        <td>
+          <a href=${runLink(change.run)}>${runName(change.run)}</a>
+          <span class="detail">${moment(change.time)}</span>
+        </td>
       `
       }
     </tr>
@@ -81,7 +84,8 @@ export function ChangeTable({ label, changes, open, runLink, ids = true }) {
 function Differences({ before, record }) {
   const field = ([name, old]) => {
     const now = member(record, name);
-    const whole = asText(old).slice(0, CELL_LENGTH) === asText(now).slice(0, CELL_LENGTH); // or they would look the same
+    // Cut short, they might look the same.
+    const whole = asText(old).slice(0, CELL_LENGTH) === asText(now).slice(0, CELL_LENGTH);
     return html`
       <dt>${name}</dt>
       <dd>
