@@ -61,7 +61,7 @@ def test_a_key_given_twice_is_refused_with_both_lines(console, server, expect):
     console.press("Save")
     first = lines.index('  "budget": {') + 1
     expect(console.field("Manifest text")).to_have_accessible_description(
-        re.compile(f"'budget' twice.*line {first}\\b.*line {len(lines)}\\b")
+        re.compile(f"budget. twice.*line {first}\\b.*line {len(lines)}\\b")
     )
     expect(console.page.locator(".numbered mark")).to_have_text([str(first), str(len(lines))])
     console.press(f"Go to line {first}")

@@ -25,7 +25,9 @@ def inspect(console):
             page.set_viewport_size({"width": width, "height": height})
             page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
             # As tall as the page, so that the save bar covers nothing.
-            page.set_viewport_size({"width": width, "height": page.evaluate("document.documentElement.scrollHeight")})
+            for _ in range(3):  # some parts grow with the window
+                tall = page.evaluate("document.documentElement.scrollHeight")
+                page.set_viewport_size({"width": width, "height": tall})
             page.screenshot(path=SHOTS / f"{screen}-{look}.png", caret="initial")
             faults.extend(
                 f"{screen}, {look}: {violation['id']} at {[node['target'] for node in violation['nodes']]}"

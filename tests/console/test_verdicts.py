@@ -26,7 +26,7 @@ def test_a_complete_run_that_lost_something_is_not_green(console, server, serve,
     console.follow("Go to fields[0].type")
     expect(console.field("Type of field 1")).to_be_focused()
 
-    (file := tmp_path / "a.json").write_text('[{"id": 1, "title": "words"}, {"title": 2}]')
+    (file := tmp_path / "a.json").write_text('[{"id": 1, "title": "words"}, {"id": 2, "title": "2"}, {}]')
     console.open(server.add("files", {"file": True, **fields}), "runs")
     console.choose_file("Upload files: files", file)
     expect(console.page.locator("#toasts .warn")).to_contain_text("1 record skipped, 1 value dropped")

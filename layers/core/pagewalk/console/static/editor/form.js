@@ -157,5 +157,5 @@ class Form extends Store {
 }
 
 function blankManifest(mode, name) {
-  return { api: { name, request: { method: "GET", url: "" } }, file: { name, file: true } }[mode];
+  return { api: { name, request: { url: "" } }, file: { name, file: true } }[mode];
 }

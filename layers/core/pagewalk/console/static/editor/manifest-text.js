@@ -32,26 +32,23 @@ export function ManifestText({ form }) {
   }
   const number = (_, at) =>
     wrong.includes(at + 1) ? html`<mark id="line-${at + 1}">${at + 1}</mark>${"\n"}` : `${at + 1}\n`;
+  const remedies = html`
+    <div class="buttons">
+      ${wrong.map((line) => html`<${Button} kind="small" onClick=${() => goTo(line)}>Go to line ${line}<//>`)}
+      <${Button} kind="small" onClick=${revert}>Go back to the last valid text<//>
+    </div>
+  `;
   return html`
     <div class="field manifest-text" data-path=${manifest.path}>
       <label class="label" for=${manifest.id}>Manifest text</label>
-      <p class="hint">JSON or JSON5. Edit here or in the other sections: each follows the other.</p>
+      <p class="hint">JSON or JSON5. The other sections follow it, and it them.</p>
       <div class="numbered">
         <pre aria-hidden="true">${lines.map(number)}</pre>
         <textarea class="code" ...${PLAIN} id=${manifest.id} wrap="off" rows=${lines.length + 1} value=${text}
           aria-invalid=${notes ? true : null} aria-describedby=${notes ? `${manifest.id}-notes` : null}
           onInput=${({ target }) => typeJson(manifest, target.value, take)} />
       </div>
-      ${notes}
-      ${
-        error &&
-        html`
-        <div class="buttons">
-          ${wrong.map((line) => html`<${Button} kind="small" onClick=${() => goTo(line)}>Go to line ${line}<//>`)}
-          <${Button} kind="small" onClick=${revert}>Go back to the last valid text<//>
-        </div>
-      `
-      }
+      ${notes && html`<div class="stack tight pinned">${notes}${error && remedies}</div>`}
     </div>
   `;
 }

@@ -95,7 +95,7 @@ export function PreviewCard({ form }) {
   const { preview } = form;
   const { result, busy, stale } = preview;
   const summary = result && `${plural(result.fetched, "record")} in ${plural(result.calls, "call")}.`;
-  const words = busy ? "Calling the API…" : stale ? `${summary} The settings have changed since.` : summary;
+  const words = busy ? "Calling the API…" : stale ? "The settings have changed since." : summary;
   const actions = html`
     ${busy && html`<${Button} kind="small" onClick=${() => preview.cancel()}>Stop waiting<//>`}
     ${result && html`<${SendButton} form=${form} kind=${stale ? "small primary" : "small"}>Send again<//>`}

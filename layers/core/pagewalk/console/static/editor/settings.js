@@ -48,7 +48,7 @@ export function Setting({ place, setting }) {
   const placeholder = setting.default ? asText(setting.default) : null;
   return html`
     <${CONTROLS[kind]} place=${place.at(key)} setting=${setting} label=${label} hint=${description}
-      required=${required} placeholder=${placeholder} />
+      required=${required} placeholder=${placeholder} wide=${kind === "json" || label.endsWith("URL")} />
   `;
 }
 

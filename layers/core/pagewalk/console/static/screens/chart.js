@@ -8,7 +8,9 @@ const MIN_SLOTS = 12;
 
 /** The scale is logarithmic: a first load would otherwise flatten every run after it. */
 export function Chart({ reports }) {
-  const most = Math.max(10, ...reports.flatMap((report) => SERIES.map((name) => report[name])));
+  const numbers = reports.flatMap((report) => SERIES.map((name) => report[name]));
+  if (!numbers.some(Boolean)) return null;
+  const most = Math.max(10, ...numbers);
   const powers = Math.ceil(Math.log10(most));
   // One record stands a third of a step high, so that it shows.
   const height = (number) => (number ? ((Math.log10(number) + 0.3) / (powers + 0.3)) * 90 : 0);

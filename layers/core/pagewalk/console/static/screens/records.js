@@ -99,7 +99,7 @@ function Rows({ id, page: { columns, records, version } }) {
       <a href=${address.with({ ...next, ...FIRST_PAGE })} aria-label="Sort by ${name}">
         <${ColumnName} ...${column} />${direction && html`<${Icon} name=${order === "desc" ? "down" : "up"} />`}
       </a>
-      ${counted && html`<${Fullness} ...${counted} total=${fullness.total} />`}
+      <span class="fullness">${counted && html`<${Fullness} ...${counted} total=${fullness.total} />`}</span>
     `;
     return { "aria-sort": direction || null, children };
   }
@@ -112,10 +112,8 @@ function Rows({ id, page: { columns, records, version } }) {
 function Fullness({ name, filled, total }) {
   const words = `${count(filled)} of ${plural(total, "record")} have a value in ${name}`;
   return html`
-    <span class="fullness" title=${words}>
-      <${Bar} label=${words} value=${filled} max=${total} tone=${filled < total / 2 && "warn"} />
-      ${percent(filled / total)} full
-    </span>
+    <${Bar} label=${words} value=${filled} max=${total} tone=${filled < total / 2 && "warn"} />
+    <span title=${words}>${percent(filled / total)} full</span>
   `;
 }
 

@@ -9,9 +9,12 @@ import { ask } from "../ui/dialog.js";
 import { ChangeTable } from "../ui/table.js";
 import { Tallies } from "./status.js";
 
+const GRAVEST_FIRST = ["removed", "updated", "added"];
+
 export async function restore(source, run) {
   const preview = await api.get(`/${source.id}/restore/preview`, { run });
-  const { changes, added, updated, removed, version } = preview;
+  const { added, updated, removed, version } = preview;
+  const changes = GRAVEST_FIRST.flatMap((op) => preview.changes.filter((change) => change.op === op));
   const total = added + updated + removed;
   const nextWalk =
     "The next run makes the dataset follow the API again, so mend the cause or pause the schedule first.";

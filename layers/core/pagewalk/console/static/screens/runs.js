@@ -13,6 +13,10 @@ import { DropZone } from "./uploads.js";
 
 const AT_A_TIME = 30;
 const MOST = 1000;
+const INSTANT = /\d{4}-\d\d-\d\dT[\d:]{8}Z/g;
+
+/** A message names the command line's options only in brackets. */
+const withoutFlags = (message) => message.replace(/ \(--[^)]*\)/g, "");
 
 export function Runs({ source, refresh }) {
   const { run, lastRun, held, backfill, destinations } = source.status;
@@ -27,7 +31,7 @@ export function Runs({ source, refresh }) {
       ${run ? "A run is under way." : lastRun && `The last run was ${lastRun.status}.`}
     </p>
     ${run && html`<${Progress} ...${props} />`}
-    ${advised && html`<${Advice} source=${source} report=${lastRun} />`}
+    ${advised && html`<${Advice} source=${source} report=${lastRun} withCause />`}
     ${held > 0 && !run && html`<${HeldRemovals} ...${props} />`}
     ${backfill && html`<${Backfill} ...${backfill} />`}
     ${takesFiles(source) && html`<${DropZone} ...${props} />`}
@@ -50,7 +54,7 @@ function Progress({ source, refresh }) {
     <//>
   `;
   return html`
-    <${Card} title=${verdictOf(run)[1]} note=${run.message} actions=${actions}>
+    <${Card} title=${verdictOf(run)[1]} note=${run.message.replace(INSTANT, moment)} actions=${actions}>
       <${Bar} label="Records fetched" value=${run.fetched} max=${run.total} />
       <p>${effort(run)}</p>
     <//>
@@ -72,11 +76,12 @@ function settingLink(source, { setting }) {
   return html`<a class="button" href=${href}>Go to <code>${setting}</code></a>`;
 }
 
-function Advice({ source, report }) {
+function Advice({ source, report, withCause }) {
   const title = report.reason === "end" ? losses(report) : reason(report);
   return html`
     <${Notice} tone=${verdictOf(report)[0]} actions=${settingLink(source, report.advice)}>
       <strong>${title}. </strong>${report.advice.text}
+      ${withCause && report.reason !== "end" && html`<span class="detail">${withoutFlags(report.message)}</span>`}
     <//>
   `;
 }
@@ -144,7 +149,7 @@ function PastRun({ source, report }) {
         <span><strong>${runName(run)}</strong><span class="detail">${moment(started)}</span></span>
         <${Verdict} report=${report} />
         <span class="why">
-          ${marks.filter(Boolean).join(" · ")}<span class="detail">${plainEnd ? effort(report) : message}</span>
+          ${marks.filter(Boolean).join(" · ")}<span class="detail">${plainEnd ? effort(report) : withoutFlags(message)}</span>
         </span>
         <${Tallies} ...${report} />
       </summary>

@@ -16,13 +16,14 @@ import { Runs } from "./runs.js";
 
 const TABS = { runs: Runs, records: Records, changes: Changes, settings: Editor };
 
-const Back = () => html`<a class="back" href=${address.backTo("/")}>Sources</a>`;
+const Title = ({ children }) =>
+  html`<div class="title"><a class="back" href=${address.backTo("/")}>Sources</a><h1>${children}</h1></div>`;
 
 export function NewSource() {
   const form = useForm(null);
   useTitle("New source");
   return html`
-    <div class="page-head"><div><${Back} /><h1>New source</h1></div></div>
+    <${Title}>New source<//>
     <${Editor} form=${form} />
   `;
 }
@@ -56,8 +57,7 @@ function Page({ source, tab, refresh }) {
   return html`
     <div class="page-head">
       <div>
-        <${Back} />
-        <h1>${source.name}</h1>
+        <${Title}>${source.name}<//>
         <p class="muted clipped">${source.description || origin(source)}</p>
       </div>
       <${SourceActions} source=${source} refresh=${refresh} kind="primary" onDeleted=${onDeleted} />

@@ -58,7 +58,10 @@ export function ChangeTable({ label, changes, open, runLink, ids = true }) {
     <tr>
       <td><span class="change ${change.op}">${capital(change.op)}</span></td>
       ${ids && html`<th scope="row"><${RecordId} id=${change._id} open=${open} /></th>`}
-      <td class="what">${change.before ? html`<${Differences} ...${change} />` : html`<${Summary} ...${change} />`}</td>
+      <td class="what">
+        ${change.before && ids && html`<${Name} ...${change} />`}
+        <${change.before ? Differences : Summary} ...${change} most=${ids ? FIELDS_IN_A_SUMMARY : Infinity} />
+      </td>
       ${
         runLink &&
         html`
@@ -81,6 +84,12 @@ export function ChangeTable({ label, changes, open, runLink, ids = true }) {
   `;
 }
 
+/** An id seldom says which record it is, and its first text usually does. */
+function Name({ _id, record }) {
+  const text = Object.values(record).find((value) => typeof value === "string" && value !== _id);
+  return text && html`<p class="name clipped">${text.slice(0, CELL_LENGTH)}</p>`;
+}
+
 function Differences({ before, record }) {
   const field = ([name, old]) => {
     const now = member(record, name);
@@ -96,16 +105,17 @@ function Differences({ before, record }) {
     `;
   };
   const fields = Object.entries(before);
-  return fields.length ? html`<dl>${fields.map(field)}</dl>` : html`<span class="muted">No value differs.</span>`;
+  if (!fields.length) return html`<span class="muted">No value differs.</span>`;
+  return html`<dl>${fields.map(field)}</dl>`;
 }
 
-function Summary({ op, record }) {
+function Summary({ op, record, most }) {
   const filled = Object.entries(record ?? {}).filter(([name, value]) => name !== "_id" && value != null);
   const field = ([name, value]) => html`<span><span class="muted">${name} </span><${Value} value=${value} /></span>`;
-  const more = filled.length - FIELDS_IN_A_SUMMARY;
+  const more = filled.length - most;
   return html`
     <div class="summary">
-      ${filled.slice(0, FIELDS_IN_A_SUMMARY).map(field)}${more > 0 && html`<span class="muted">and ${more} more</span>`}
+      ${filled.slice(0, most).map(field)}${more > 0 && html`<span class="muted">and ${more} more</span>`}
     </div>
     ${op === "updated" && html`<span class="detail">Its earlier values were not kept.</span>`}
   `;
