@@ -28,6 +28,19 @@ def test_held_removals_are_carried_out_after_a_confirmation(console, server, ser
     expect(console.text("The removal of 20 records is held")).to_be_visible()
 
 
+def test_a_run_that_would_blank_a_column_can_be_forced(console, server, serve, expect):
+    records = numbered(200)
+    manifest = {"request": {"url": serve(lambda call: records).url}, "id": "id", "fields": [{"name": "title"}]}
+    server.run(source := server.add("s", manifest))
+    records[:] = [{"id": record["id"]} for record in records]
+    assert server.run(source)["reason"] == "field_lost"
+    console.open(source, "runs")
+    console.press("More actions for s")
+    console.press("Force a run")
+    console.page.get_by_role("dialog").get_by_role("button", name="Force a run").click()
+    expect(console.page.locator(".runs summary").first).to_contain_text("200 updated")
+
+
 def test_a_run_is_watched_and_cancelled_by_keyboard(console, server, serve, expect):
     pause = Event()
     api = serve(lambda call: pause.wait(0.1) or numbered(5, 5 * int(call.query["page"])))

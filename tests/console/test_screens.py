@@ -109,6 +109,7 @@ def test_browsing(console, showcase, inspect, expect):
     inspect("record")
     console.press("Close")
     console.field("Which changes").select_option(index=1)
+    expect(console.text("Run 9 has changed")).to_be_visible()
     console.follow("Browse what it left")
     expect(console.text("100% full")).to_be_visible()
     inspect("past")

@@ -18,7 +18,7 @@ from pagewalk.rows.values import text_of
 
 NO_LIST = (
     "The API sent an object with no record id where it used to send a list. "
-    "If that is now the record, set id to the path of its id, or run with --force."
+    "If that is now the record, set id to the path of its id, or force a run (--force)."
 )
 
 

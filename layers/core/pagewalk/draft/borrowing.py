@@ -28,6 +28,10 @@ ELSEWHERE = "they go only to the origin that they were given for, and this addre
 def sketch_for(backend: Backend, pasted: Pasted, base: BaseSource) -> tuple[Sketch, dict[str, str]]:
     """The pasted request with the source's credentials, if it may have them, and the values of their secrets."""
     sketch, own, auth = Sketch(pasted), _credentials_in(base.part("request")), base.auth
+    if not (base.stored or base.part("request").get("url")):  # what was typed for a new source is for its first URL
+        base = base._replace(
+            manifest=base.manifest | {"request": base.part("request") | {"url": sketch.request["url"]}}
+        )
     if sketch.auth or sketch.secrets:
         own, auth = {key: value for key, value in own.items() if key in CONNECTION and key not in sketch.request}, None
         # A pasted secret must not take the name, and so the place, of one that the source goes on using.
@@ -40,9 +44,8 @@ def sketch_for(backend: Backend, pasted: Pasted, base: BaseSource) -> tuple[Sket
     request = own | sketch.request
     for key in own.keys() & sketch.request.keys() & {"headers", "params"}:
         taken = {name.lower() for name in own[key]}
-        request[key] = {name: value for name, value in sketch.request[key].items() if name.lower() not in taken} | own[
-            key
-        ]
+        others = {name: value for name, value in sketch.request[key].items() if name.lower() not in taken}
+        request[key] = others | own[key]
     try:
         values = _values(backend, base, own, {"request": request | {"readOnly": True}, "auth": auth}, sketch.secrets)
     except Refused as refusal:

@@ -126,8 +126,9 @@ def _fields(manifest: Manifest, walk: Walk, tallies: list[Tally], blank: list[st
         level: Literal["error", "warning"] = "error" if lacking[name] and not walk.counted.usable else "warning"
         skipped = f"{lacking[name]} of {fetched} records lack the mandatory field {name!r}, and are skipped."
         if dropped[name] and (path := manifest.misfit_key(name)):
-            said = [f"The field {name!r} dropped {dropped[name]} of its values.", skipped * bool(lacking[name])]
-            yield level, path, " ".join(filter(None, [*said, examples.get(path)]))
+            counted = f"The field {name!r} dropped {dropped[name]} of its values"
+            why = examples.get(path, "").partition(" were dropped")[2] or "."
+            yield level, path, " ".join(filter(None, [skipped * bool(lacking[name]), counted + why]))
         elif lacking[name]:
             yield level, f"{key}.{'path' if lacking[name] == fetched else 'mandatory'}", skipped
         elif name in blank:

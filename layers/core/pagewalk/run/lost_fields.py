@@ -7,7 +7,7 @@ from pagewalk.manifest.model import Expand, Manifest
 from pagewalk.run.active import ActiveRun
 from pagewalk.run.removals import MASS_REMOVAL
 
-WAY_OUT = "Nothing was published. Mend the manifest, or run with --force to publish it as it is."
+WAY_OUT = "Nothing was published. Mend the manifest, or force a run to publish it as it is (--force)."
 
 
 def check(run: ActiveRun, merge: Merge, changes: Changes) -> None:

@@ -133,7 +133,8 @@ class Removals:
             way_out += f" (--force-held {self._run.report.run})."
         else:
             walk = "full walk" if self._manifest.changes and not unlisted else "walk"
-            way_out = f"{'It goes' if count == 1 else 'They go'} if the next {walk} agrees, or with --force."
+            way_out = f"{'It goes' if count == 1 else 'They go'} if the next {walk} agrees"
+            way_out += ", or if you confirm the removal (--force)."
         if unlisted and self._manifest.expand:
             way_out += " To keep the rows that a record no longer lists, as for a time series, set expand.append."
         return f"{rows} kept, because {why}. {way_out}"

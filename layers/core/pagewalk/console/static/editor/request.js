@@ -41,7 +41,8 @@ export function RequestBar({ form }) {
         request.at("method").is("POST") &&
         html`
         <fieldset disabled=${form.locked}>
-          <${Toggle} place=${readOnly} label="This POST only reads" usual keep hint=${readOnly.value === false && hint} />
+          <${Toggle} place=${readOnly} label="This POST only reads" usual keep
+            hint=${readOnly.value === false && hint} />
         </fieldset>
       `
       }

@@ -13,9 +13,11 @@ import { UploadButton } from "./uploads.js";
 export function SourceActions({ source, refresh, kind, onDeleted }) {
   const then = (action) => () => action(source).finally(refresh);
   const opener = (props) => html`<${IconButton} symbol="more" label="More actions for ${source.name}" ...${props} />`;
+  const idle = !source.status.run && !takesFiles(source);
   const items = [
     source.status.run && ["Cancel the run", then(cancel)],
-    !source.status.run && skipsSome(source) && ["Run in full", then(runInFull)],
+    idle && skipsSome(source) && ["Run in full", then(runInFull)],
+    idle && source.status.lastRun?.status === "failed" && source.status.records > 0 && ["Force a run", then(force)],
     !takesFiles(source) && [source.enabled ? "Pause the schedule" : "Resume the schedule", then(flipPause)],
     source.destinations.length > 0 && ["Send everything again", then(resync)],
     ["Delete", then(() => remove(source, onDeleted)), "bad"],
@@ -40,6 +42,15 @@ export function MainButton({ source, refresh, kind }) {
 
 const skipsSome = ({ manifest }) => Boolean(manifest?.changes || manifest?.forEach?.onlyChanged);
 const runInFull = ({ id }) => api.post(`/${id}/indexAll`, undefined, { query: { full: true } });
+
+async function force({ id }) {
+  const text =
+    "A forced run publishes what the API now gives, even if that blanks a column or removes most of the rows. " +
+    "Destinations follow it.";
+  if (await confirmLoss("Force a run?", text, "Force a run")) {
+    await api.post(`/${id}/indexAll`, undefined, { query: { force: true } });
+  }
+}
 
 export async function cancel({ id }) {
   const { cancelled } = await api.post(`/${id}/cancel`);

@@ -8,7 +8,7 @@ import { useResource } from "../lib/resource.js";
 import { linkTo } from "../lib/source.js";
 import { ChangeTable } from "../ui/table.js";
 import { Card, Empty, Loaded, Notice } from "../ui/widgets.js";
-import { FIRST_PAGE, PAGE, Pager } from "./pager.js";
+import { FIRST_PAGE, Pager, usePage } from "./pager.js";
 
 const OPS = ["added", "updated", "removed"];
 const RUNS_OFFERED = 200;
@@ -35,9 +35,8 @@ export function Changes({ source }) {
 }
 
 function Log({ source, runs }) {
-  const { run, since, op, cursor } = address.view;
-  const query = { run, since, op, cursor };
-  const pages = useResource(`changes ${source.id} ${api.search(query)}`, () => loadPage(source.id, query));
+  const { run, since, op } = address.view;
+  const pages = usePage(`/${source.id}/changes`, { run, since, op }, loadPage);
   const covered = runs.filter((report) => (run ? report.run === run : report.run > since));
   const known = runs.some((report) => report.run === (run ?? since));
   const total = (op) => known && covered.reduce((sum, report) => sum + size(report, op), 0);
@@ -52,16 +51,16 @@ function Log({ source, runs }) {
       ${capital(each ?? "all")} ${known && html`<span class="muted">${count(total(each))}</span>`}
     </a>
   `;
-  const table = ({ changes, next }) => html`
+  const table = ({ changes, key }) => html`
     ${
       changes.length
         ? html`
-          <${ChangeTable} key=${api.search(query)} label="Changes" changes=${changes}
+          <${ChangeTable} place=${key} label="Changes" changes=${changes}
             open=${(record) => address.with({ record })} runLink=${(run) => linkTo(source.id, "changes", { run })} />
         `
         : html`<${Empty} title="Nothing changed" text="No record was ${op ?? "added, updated or removed"}." />`
     }
-    <${Pager} length=${changes.length} total=${total(op)} next=${!pages.stale && next} />
+    <${Pager} pages=${pages} length=${changes.length} total=${total(op)} />
   `;
   return html`
     <${Card} title="Changes" note="A removed record is shown as it last was." actions=${actions}>
@@ -96,13 +95,13 @@ function RunChoice({ runs, known }) {
 }
 
 /** The API ends a page with each run, so one page here may take several. */
-async function loadPage(id, query) {
+async function loadPage(path, query) {
   const changes = [];
   let next = query.cursor;
   do {
-    const page = await api.get(`/${id}/changes`, { ...query, cursor: next, limit: PAGE - changes.length });
+    const page = await api.get(path, { ...query, cursor: next, limit: query.limit - changes.length });
     changes.push(...page.changes);
     next = page.next;
-  } while (next && changes.length < PAGE);
+  } while (next && changes.length < query.limit);
   return { changes, next };
 }

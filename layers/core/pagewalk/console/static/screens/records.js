@@ -12,7 +12,7 @@ import { ColumnName, RecordTable } from "../ui/table.js";
 import { Bar, Button, Card, Empty, Loaded, Menu, Notice, SearchBox } from "../ui/widgets.js";
 import { MainButton } from "./actions.js";
 import { ActiveFilters, Facets } from "./facets.js";
-import { FIRST_PAGE, PAGE, Pager } from "./pager.js";
+import { FIRST_PAGE, Pager, usePage } from "./pager.js";
 import { restore } from "./restore.js";
 
 const FORMATS = { csv: "CSV", jsonl: "JSON Lines", parquet: "Parquet" };
@@ -20,9 +20,9 @@ const FORMATS = { csv: "CSV", jsonl: "JSON Lines", parquet: "Parquet" };
 export function Records({ source, refresh }) {
   const { q, filter, sort, order, asOf, cursor } = address.view;
   const latest = source.status.lastRun?.version ?? 0;
-  const query = { q, filter, sort, order, asOf, cursor, limit: PAGE };
+  const query = { q, filter, sort, order, asOf };
   // Rows never change under someone who is reading them, so only the first ones come unasked.
-  const pages = useGet(`/${source.id}/records`, query, { mark: source.status.records > 0 });
+  const pages = usePage(`/${source.id}/records`, query, api.get, { mark: source.status.records > 0 });
   const outdated = !asOf && !pages.stale && pages.data?.version < latest;
   const showLatest = () => (cursor ? address.go(address.with(FIRST_PAGE)) : pages.refresh());
   const startOver = html`<a class="button" href=${hrefOf(address.path)}>Show all the latest records</a>`;
@@ -57,7 +57,7 @@ function PastVersion({ source, refresh, page }) {
 }
 
 function Dataset({ source, refresh, page, pages }) {
-  const { records, matched, total, next } = page;
+  const { records, matched, total } = page;
   if (!total) {
     const text = source.status.lastRun ? "No run has left any. Runs says why." : "They appear after the first run.";
     const run = html`<${MainButton} source=${source} refresh=${refresh} />`;
@@ -79,14 +79,14 @@ function Dataset({ source, refresh, page, pages }) {
             ? html`<${Rows} id=${source.id} page=${page} />`
             : html`<${Empty} title="No record fits" text="Each word of a search must be somewhere in the record." />`
         }
-        <${Pager} length=${records.length} total=${matched} next=${!pages.stale && next} />
+        <${Pager} pages=${pages} length=${records.length} total=${matched} />
       <//>
       <${Facets} ...${page} />
     </div>
   `;
 }
 
-function Rows({ id, page: { columns, records, version } }) {
+function Rows({ id, page: { columns, records, version, key } }) {
   const { sort, order, asOf } = address.view;
   const { data: fullness } = useGet(`/${id}/columns`, { asOf }, { mark: version });
   function heading(column) {
@@ -104,7 +104,7 @@ function Rows({ id, page: { columns, records, version } }) {
     return { "aria-sort": direction || null, children };
   }
   return html`
-    <${RecordTable} key=${address.view.cursor} label="Records" columns=${columns} records=${records} heading=${heading}
+    <${RecordTable} place=${key} label="Records" columns=${columns} records=${records} heading=${heading}
       open=${(record) => address.with({ record })} />
   `;
 }

@@ -149,7 +149,8 @@ function PastRun({ source, report }) {
         <span><strong>${runName(run)}</strong><span class="detail">${moment(started)}</span></span>
         <${Verdict} report=${report} />
         <span class="why">
-          ${marks.filter(Boolean).join(" · ")}<span class="detail">${plainEnd ? effort(report) : withoutFlags(message)}</span>
+          ${marks.filter(Boolean).join(" · ")}
+          <span class="detail">${plainEnd ? effort(report) : withoutFlags(message)}</span>
         </span>
         <${Tallies} ...${report} />
       </summary>

@@ -28,7 +28,7 @@ function RecordId({ id, open }) {
 export const ColumnName = ({ name, type }) => html`${name}${type && html`${" "}<span class="type">${type}</span>`}`;
 
 /** `heading(column)` gives a column's own props and children. */
-export function RecordTable({ label, columns, records, open, heading }) {
+export function RecordTable({ label, place, columns, records, open, heading }) {
   const names = columns.map(({ name }) => name);
   const numeric = new Set(names.filter((name) => records.some((record) => isNumber(member(record, name)))));
   const kind = (name) => numeric.has(name) && "number";
@@ -43,7 +43,7 @@ export function RecordTable({ label, columns, records, open, heading }) {
     </tr>
   `;
   return html`
-    <${Scroller} label=${label}>
+    <${Scroller} label=${label} place=${place}>
       <table class="data">
         <thead><tr>${[{ name: "_id" }, ...columns].map(head)}</tr></thead>
         <tbody>${records.map(row)}</tbody>
@@ -53,7 +53,7 @@ export function RecordTable({ label, columns, records, open, heading }) {
 }
 
 /** `runLink(run)` gives the address of a run's changes. A table of one record's changes has no need of `ids`. */
-export function ChangeTable({ label, changes, open, runLink, ids = true }) {
+export function ChangeTable({ label, place, changes, open, runLink, ids = true }) {
   const row = (change) => html`
     <tr>
       <td><span class="change ${change.op}">${capital(change.op)}</span></td>
@@ -75,7 +75,7 @@ export function ChangeTable({ label, changes, open, runLink, ids = true }) {
   `;
   const headings = ["Change", ids && "Record", "Values", runLink && "Run"].filter(Boolean);
   return html`
-    <${Scroller} label=${label}>
+    <${Scroller} label=${label} place=${place}>
       <table class="data log">
         <thead><tr>${headings.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
         <tbody>${changes.map(row)}</tbody>

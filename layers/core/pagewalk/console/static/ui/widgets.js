@@ -72,9 +72,12 @@ export function Bar({ label, value, max, tone }) {
   return html`<progress key=${Boolean(max)} class=${tone} aria-label=${label} ...${amount} />`;
 }
 
-/** A region that scrolls must be reachable by keyboard. */
-export const Scroller = ({ label, children }) =>
-  html`<div class="scroller" role="group" tabindex="0" aria-label=${label}>${children}</div>`;
+/** A region that scrolls must be reachable by keyboard. It goes back to the top when its `place` changes. */
+export function Scroller({ label, place, children }) {
+  const element = useRef();
+  useLayoutEffect(() => void (element.current.scrollTop = 0), [place]);
+  return html`<div ref=${element} class="scroller" role="group" tabindex="0" aria-label=${label}>${children}</div>`;
+}
 
 /** What most people leave alone. It opens by itself once it is in use. */
 export function Fold({ title, inUse, children }) {
