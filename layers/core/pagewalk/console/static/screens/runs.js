@@ -15,8 +15,11 @@ const AT_A_TIME = 30;
 const MOST = 1000;
 const INSTANT = /\d{4}-\d\d-\d\dT[\d:]{8}Z/g;
 
-/** A message names the command line's options only in brackets. */
-const withoutFlags = (message) => message.replace(/ \(--[^)]*\)/g, "");
+/** A message names the command line's options only in brackets. The times of a wait are put in the reader's zone. */
+function inWords({ message, finished, reason }) {
+  const words = message.replace(/ \(--[^)]*\)/g, "");
+  return !finished || reason === "budget" ? words.replace(INSTANT, moment) : words;
+}
 
 export function Runs({ source, refresh }) {
   const { run, lastRun, held, backfill, destinations } = source.status;
@@ -54,7 +57,7 @@ function Progress({ source, refresh }) {
     <//>
   `;
   return html`
-    <${Card} title=${verdictOf(run)[1]} note=${run.message.replace(INSTANT, moment)} actions=${actions}>
+    <${Card} title=${verdictOf(run)[1]} note=${inWords(run)} actions=${actions}>
       <${Bar} label="Records fetched" value=${run.fetched} max=${run.total} />
       <p>${effort(run)}</p>
     <//>
@@ -81,7 +84,7 @@ function Advice({ source, report, withCause }) {
   return html`
     <${Notice} tone=${verdictOf(report)[0]} actions=${settingLink(source, report.advice)}>
       <strong>${title}. </strong>${report.advice.text}
-      ${withCause && report.reason !== "end" && html`<span class="detail">${withoutFlags(report.message)}</span>`}
+      ${withCause && report.reason !== "end" && html`<span class="detail">${inWords(report)}</span>`}
     <//>
   `;
 }
@@ -139,7 +142,7 @@ function History({ source, refresh, all, limit }) {
 }
 
 function PastRun({ source, report }) {
-  const { run, started, message, warnings, version, added, updated, removed } = report;
+  const { run, started, warnings, version, added, updated, removed } = report;
   const marks = [reason(report), losses(report), warnings.length > 0 && plural(warnings.length, "warning")];
   const plainEnd = report.reason === "end" && report.calls > 0;
   const link = (tab, view, label) => html`<a class="button small" href=${linkTo(source.id, tab, view)}>${label}</a>`;
@@ -150,7 +153,7 @@ function PastRun({ source, report }) {
         <${Verdict} report=${report} />
         <span class="why">
           ${marks.filter(Boolean).join(" · ")}
-          <span class="detail">${plainEnd ? effort(report) : withoutFlags(message)}</span>
+          <span class="detail">${plainEnd ? effort(report) : inWords(report)}</span>
         </span>
         <${Tallies} ...${report} />
       </summary>
