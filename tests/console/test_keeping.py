@@ -139,3 +139,59 @@ def test_a_setting_that_is_hidden_does_not_stop_a_save(console, server, expect):
     console.field("File upload").check()
     console.press("Create source")
     expect(console.text("Drop JSON files here")).to_be_visible()
+
+
+def test_a_new_source_keeps_its_count_of_calls_whatever_it_is_named(console, server, serve, expect):
+    api = serve(lambda call: {"items": numbered(3)})
+    console.go("/new")
+    console.tab("Schedule")
+    console.field("Runs").select_option("manual")
+    console.tab("Budget")
+    console.field("Calls per day").fill("30")
+    console.field("URL or curl command").fill(api.url)
+    console.press("Draft")
+    expect(console.text("Drafted.")).to_be_visible()
+    for name in ("one", "two"):
+        console.send()
+        console.field("Source name").fill(name)
+    console.press("Create source")
+    expect(console.text(f"{len(api.calls)} of 30 used today")).to_be_visible()
+
+
+def held_back(console, pattern, action):
+    """Starts the action, and gives its request, which waits until it is continued."""
+    routes = []
+    console.page.route(pattern, lambda route: routes.append(route), times=1)
+    console.press(action)
+    while not routes:
+        console.page.wait_for_timeout(20)
+    return routes[0]
+
+
+def test_what_is_typed_while_a_request_is_on_its_way_is_not_lost(console, server, serve, expect):
+    api = serve(lambda call: numbered(3))
+    console.go("/new")
+    console.field("Source name").fill("s")
+    console.field("File upload").check()
+    creating = held_back(console, "**/catalog/source", "Create source")
+    expect(console.page.locator("[inert] #name")).to_have_count(1)
+    creating.continue_()
+    expect(console.text("Drop JSON files here")).to_be_visible()
+
+    source = server.add("t", UNCALLED)
+    console.open(source)
+    console.tab("Manifest")
+    console.field("Source name").fill("u")
+    saving = held_back(console, lambda url: url.endswith(source), "Save")
+    console.field("Manifest text").fill('{"name": "u", "unfinished')
+    saving.continue_()
+    expect(console.text("Saved u.")).to_be_visible()
+    expect(console.field("Manifest text")).to_have_value('{"name": "u", "unfinished')
+
+    console.press("Go back to the last valid text")
+    console.text("Draft again").click()
+    console.field("URL or curl command").fill(api.url)
+    drafting = held_back(console, "**/draft", "Draft")
+    console.field("Manifest text").fill("{")
+    drafting.continue_()
+    expect(console.page.get_by_role("dialog")).to_contain_text("It undoes what you changed")

@@ -116,6 +116,20 @@ def test_an_export_that_shows_a_credential_says_so(console, server, expect):
     expect(console.page.get_by_role("dialog")).to_contain_text("written out in 'café'")
 
 
+def test_a_screen_that_has_gone_asks_for_nothing_more(console, server, expect):
+    source = server.add("s", UNCALLED)
+    console.open(source, "runs")
+    console.press("More actions for s")
+    console.press("Delete")
+    console.press("Delete source")
+    expect(console.text("No sources yet")).to_be_visible()
+    asked = []
+    console.page.on("request", lambda request: asked.append(request.url))
+    with console.page.expect_response("**/catalog/source"):  # the list's next poll
+        pass
+    assert not any(source in url for url in asked)
+
+
 def test_a_server_that_has_stopped_is_said_to_have(console, server, expect):
     server.add("kept-on-show", {"file": True})
     console.open()

@@ -39,8 +39,12 @@ def test_records_are_searched_filtered_and_sorted_through_the_address(console, j
     expect(console.field("Search the records")).to_be_focused()
     console.field("Search the records").fill("")
     expect(console.text("The commonest 6 of 30 values")).to_be_visible()
-    for city in ("City 0", "City 1"):
-        page.get_by_role("checkbox", name=f"{city} 4").check()
+    console.press("14 more")
+    for city, rows in [("City 0", 4), ("City 1", 8)]:
+        page.get_by_role("checkbox", name=f"{city} 4").press("Space")
+        expect(console.ids()).to_have_count(rows)
+        expect(page.get_by_role("checkbox", name=f"{city} 4")).to_be_focused()
+    expect(console.text("The commonest 20 of 30 values")).to_be_visible()
     for _ in range(2):
         console.follow("Sort by pay")
     both = ["91", "90", "61", "60", "31", "30", "1", "0"]
@@ -60,6 +64,9 @@ def test_a_link_that_no_longer_fits_has_a_way_out(console, jobs, expect):
     expect(console.page.get_by_role("alert")).to_contain_text("gone")
     console.follow("Show all the latest records")
     expect(console.ids()).to_have_count(50)
+    console.field("Search the records").fill("a b c d e f g h i j k")
+    expect(console.page.get_by_role("alert")).to_contain_text("at most 10 words")
+    expect(console.field("Search the records")).to_be_focused()
 
 
 def test_a_column_shows_how_full_it_is(console, jobs, expect):

@@ -2,9 +2,11 @@
 
 import re
 from threading import Event
+from typing import get_args
 
 import pytest
 
+from pagewalk.paging.walk import Reason
 from tests.support.api import Answer, numbered
 
 pytestmark = pytest.mark.console
@@ -108,3 +110,10 @@ def test_a_backfill_shows_how_far_it_is_and_when_it_should_end(console, server, 
     expect(backfill).to_contain_text(re.compile("25% of the date range is done. It should end in [23] days"))
     console.open()
     expect(console.text("Backfill 25% done")).to_be_visible()
+
+
+def test_every_reason_has_its_words(console):
+    console.open()
+    words = "async (all) => all.map((reason) => module.reason({ reason, calls: 1 }))"
+    console.page.evaluate("async () => void (window.module = await import('/screens/status.js'))")
+    assert not set(console.page.evaluate(words, list(get_args(Reason)))) & set(get_args(Reason))

@@ -145,3 +145,29 @@ def test_its_calls_count_against_the_budget(engine):
 def test_an_unconfirmed_post_changes_only_the_request(engine):
     drafted = for_source(engine, single(records="r", fields=[{"name": "a"}]), f"curl {URL}/new -d a=1")
     assert drafted.needs_confirmation and drafted.replaced == ["request.url"]
+
+
+def test_a_spent_budget_holds_at_a_host_that_an_item_makes(engine):
+    engine.api.answer = lambda call: numbered(3)
+    keys = {"forEach": {"values": ["eu", "us"]}, "budget": {"callsPerDay": 2}}
+    manifest = single(request={"url": "https://{item}.api.test/list"}, **keys)
+    engine.run(manifest)
+    with pytest.raises(CallFailed, match="spent"):
+        for_source(engine, manifest, "https://eu.api.test/list", id=engine.state().id)
+    assert len(engine.api.calls) == 2
+
+
+def test_no_call_goes_around_the_proxy_of_a_source_that_lacks_its_secret(engine):
+    manifest = single(request={"url": URL, "proxy": "http://proxy.test:3128"}, **BEARER)
+    with pytest.raises(Refused, match="has a proxy and the secret k has no value"):
+        for_source(engine, manifest)
+    assert engine.api.calls == []
+
+
+def test_what_a_draft_adds_to_a_saved_source_is_listed_too(engine):
+    engine.api.answer = lambda call: numbered(30)
+    manifest = {"name": "s", "request": {"url": URL}}
+    drafted = for_source(engine, manifest, URL, id=engine.save(manifest))
+    assert "id" in drafted.replaced
+    assert "flatten" not in drafted.manifest
+    assert for_source(engine, manifest, URL).replaced == []

@@ -68,7 +68,7 @@ def draft(backend: Backend, text: str, read_only: bool = False, source: dict[str
     if "concurrency" in base.part("paging"):
         drafted.notes = [note for note in drafted.notes if note != paging.AT_ONCE]
     drafted.notes += [] if drafted.needs_confirmation else merging.notes_on(drafted.manifest)
-    drafted.replaced = list(merging.replaced(base.manifest, drafted.manifest))
+    drafted.replaced = list(merging.replaced(base.manifest, drafted.manifest, added_too=bool(base.stored)))
     return drafted
 
 

@@ -49,6 +49,8 @@ def sketch_for(backend: Backend, pasted: Pasted, base: BaseSource) -> tuple[Sket
     try:
         values = _values(backend, base, own, {"request": request | {"readOnly": True}, "auth": auth}, sketch.secrets)
     except Refused as refusal:
+        if "proxy" in own and _is_same_origin(base, sketch.request["url"]):  # no call may go around it
+            raise Refused(f"No call was made, since the source has a proxy and {refusal.problems[0].message}") from None
         sketch.notes.append(NOT_USED + refusal.problems[0].message)
         return sketch, {}
     sketch.request, sketch.auth = {key: request[key] for key in (*sketch.request, *own)}, auth or sketch.auth
@@ -93,8 +95,9 @@ def _values(backend: Backend, base: BaseSource, own: Json, drafted: Json, pasted
     source = _source(base, drafted)
     allowed = _routes_as_written(base, own)
     needed = {name: routes for name, routes in secret_routes(source).items() if name not in pasted}
-    if not needed:
-        _check_same_origin(base, drafted["request"]["url"])
+    # A proxy, or trust in a certificate, was meant for one API too.
+    if not (needed or _is_same_origin(base, drafted["request"]["url"])):
+        raise Refused(ELSEWHERE)
     if all(routes <= allowed.get(name, set()) for name, routes in needed.items()):
         source = source.model_copy(update={"secrets_arn": base.secrets_arn})
     elif not base.stored or needed.keys() & base.typed.keys():
@@ -107,12 +110,10 @@ def _values(backend: Backend, base: BaseSource, own: Json, drafted: Json, pasted
     return {name: (merged.external | merged.own)[name] for name in needed}
 
 
-def _check_same_origin(base: BaseSource, url: str) -> None:
-    """A proxy, or trust in a certificate, was meant for one API too."""
+def _is_same_origin(base: BaseSource, url: str) -> bool:
     with suppress(ValueError, CallFailed):
-        if origin_of_template(str(base.part("request").get("url"))) == origin_of_template(url):
-            return
-    raise Refused(ELSEWHERE)
+        return origin_of_template(str(base.part("request").get("url"))) == origin_of_template(url)
+    return False
 
 
 def _routes_as_written(base: BaseSource, own: Json) -> dict[str, set[str]]:
@@ -124,5 +125,6 @@ def _routes_as_written(base: BaseSource, own: Json) -> dict[str, set[str]]:
 
 
 def _source(base: BaseSource, keys: Json) -> Source:
-    """Its name is not checked, since it is only looked up."""
-    return Source.model_construct(name=base.name or budgets.NAMELESS, json_api_manifest={"name": "draft", **keys})
+    """Under the name that the console previews it by, so that both draw on the same counters."""
+    name = base.stored.source.name if base.stored else budgets.NAMELESS
+    return Source.model_construct(name=name, json_api_manifest={"name": "draft", **keys})

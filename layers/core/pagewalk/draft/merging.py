@@ -19,6 +19,7 @@ USERS_OWN = {
     "paging": ("maxPages", "maxRecords", "resultCap", "resume", "trustEnd", "concurrency", "description"),
     "flatten": ("depth", "arrays", "dates", "description"),
 }
+UNSET: tuple[Any, ...] = (None, "", [], {})
 NO_FILTER = (
     "changes is kept, but the request has no {offset.timestamp}, so every walk fetches everything. "
     "Put it in the API's filter."
@@ -33,6 +34,8 @@ def merge(base: BaseSource, drafted: Json, is_explored: bool) -> Json:
     if is_explored and own.get("description") == STOPGAP:  # an earlier draft wrote these two
         del own["description"]
         chosen["paging"].pop("resultCap", None)
+    if base.stored:  # it would change the types of columns that are already published
+        drafted = {key: value for key, value in drafted.items() if key != "flatten"}
     gone = ("file", *OF_THE_REPLY) if is_explored else ("file",)
     merged = {key: value for key, value in own.items() if key in drafted or key not in gone} | drafted
     merged |= {key: merged.get(key, {}) | members for key, members in chosen.items() if members}
@@ -56,10 +59,13 @@ def notes_on(merged: Json) -> Iterator[str]:
             yield from checks.warnings(manifest)
 
 
-def replaced(before: Any, after: Any, keys: tuple[str, ...] = ()) -> Iterator[str]:
-    """The paths of the keys that had a value, and now have another or none. A list counts as one value."""
+def replaced(before: Any, after: Any, added_too: bool, keys: tuple[str, ...] = ()) -> Iterator[str]:
+    """The paths of the keys that had a value, and now have another or none. A list counts as one value.
+
+    To a source that has rows, a key that is added matters as much: an `id` replaces every row.
+    """
     if isinstance(before, dict) and isinstance(after, dict):
-        for key, value in before.items():
-            yield from replaced(value, after.get(key), (*keys, key))
-    elif before not in (None, "", [], {}) and before != after:
+        for key in before | after:
+            yield from replaced(before.get(key), after.get(key), added_too, (*keys, key))
+    elif before != after and (before not in UNSET or (added_too and after not in UNSET)):
         yield path_of(keys)

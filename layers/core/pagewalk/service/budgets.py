@@ -5,6 +5,7 @@ another API, or stand in for none, so its previews are counted by name and host.
 """
 
 import json
+import re
 
 from pagewalk.backends.ports import Backend, Table, Write
 from pagewalk.budget import counters, key_limits
@@ -15,13 +16,13 @@ from pagewalk.sources import registry
 from pagewalk.sources.registry import SavedSource
 from pagewalk.sources.source import Source
 
-NAMELESS = "preview"  # what the console calls a source that has no name yet
+NAMELESS = "preview"  # what the console calls a source until it is saved, since its name may still change
 
 
 def for_preview(table: Table, source: Source, stored: SavedSource | None) -> tuple[Budget, str]:
     """The budget that a preview is under, and the name of its counters. `stored` is the source that it changes."""
     stored = stored or registry.find(table, source.name)
-    if stored and _host(stored.source) == _host(source):
+    if stored and _may_call(stored.source, _host(source)):
         saved, drafted = stored.source.budget, source.budget
         budget = drafted.model_copy(update={"key": drafted.key or saved.key}) if is_counted(drafted) else saved
         return budget, stored.meter
@@ -59,7 +60,8 @@ def _take_over_counts(backend: Backend, before: SavedSource | None, after: Saved
             counters.read(table, counters.group_of(None, before.meter))[0]
         )  # they stay too: the key may go again
     if not (before and _host(before.source) == _host(source)):
-        for group in {counters.group_of(None, _place(name, source)) for name in (source.name, NAMELESS)}:
+        names = (source.name, NAMELESS, (before or after).source.name)
+        for group in {counters.group_of(None, _place(name, source)) for name in names}:
             counts, revision = counters.read(table, group)
             if revision:
                 earlier.append(counts)
@@ -75,6 +77,12 @@ def _take_over_counts(backend: Backend, before: SavedSource | None, after: Saved
 
 def _place(name: str, source: Source) -> str:
     return f"{name}\n{_host(source)}"  # no name has a line break
+
+
+def _may_call(source: Source, host: str) -> bool:
+    """An {item} in the source's own host may stand for anything."""
+    fixed = re.split(r"\{[^{}]*\}", _host(source))
+    return bool(re.fullmatch(".+".join(map(re.escape, fixed)), host))
 
 
 def _host(source: Source) -> str:

@@ -54,14 +54,14 @@ export function Drafter({ form }) {
 
 /** Gives the draft's notes, or null if the user would not have it. */
 async function draftInto(form, text, signal) {
-  const before = JSON.stringify(form.manifest.value);
+  const before = form.manifestText;
   const asked = { text, source: form.body() };
   let drafted = await api.post("/draft", asked, { signal });
   if (drafted.needsConfirmation && (await confirmReading())) {
     drafted = await api.post("/draft", { ...asked, readOnly: true }, { signal });
   }
   const { manifest, secrets, notes, replaced } = drafted;
-  const editedSince = before !== JSON.stringify(form.manifest.value);
+  const editedSince = before !== form.manifestText || form.unread;
   const body = html`
     ${
       replaced.length > 0 &&
@@ -74,6 +74,7 @@ async function draftInto(form, text, signal) {
   `;
   if ((replaced.length || editedSince) && !(await confirmLoss("Use the draft?", body, "Use the draft"))) return null;
   form.mode = "api";
+  form.manifest.forgetTyping();
   form.source.name ||= manifest.name;
   form.manifest.set({ ...manifest, name: form.manifest.at("name").value || form.source.name });
   for (const [name, value] of Object.entries(secrets)) form.secrets.type(name, value);

@@ -27,7 +27,7 @@ function Workbench({ form, refresh }) {
   const general = notesAt(form.at());
   const switched = form.stored && form.mode !== form.storedMode;
   const drafting = "Pagewalk makes a few calls, finds the records, id and paging, and fills in the settings below.";
-  const commented = form.isJson5 && !form.locked && form.section !== "Manifest";
+  const commented = form.isJson5 && !form.locked;
   return html`
     ${
       !form.stored &&
@@ -35,7 +35,7 @@ function Workbench({ form, refresh }) {
       <${Card} title="Start from a URL or a curl command" note=${drafting}><${Drafter} form=${form} /><//>
     `
     }
-    <div class="workbench">
+    <div class="workbench" inert=${form.frozen}>
       <section class=${form.manifest.typed?.error ? "card unread" : "card"} aria-label="Settings">
         ${general && html`<${Notice} tone="bad">${general}<//>`}
         <div class="editor-head"><${Name} form=${form} /><${Kinds} form=${form} /></div>
@@ -50,7 +50,7 @@ function Workbench({ form, refresh }) {
         ${
           commented &&
           html`
-          <${Notice} tone="plain">An edit in the form rewrites the manifest as plain JSON, without its comments.<//>
+          <${Notice} tone="plain">An edit outside its text rewrites the manifest as JSON, without its comments.<//>
         `
         }
         ${form.warnings.map((warning) => html`<${Notice} tone="warn">${warning}<//>`)}

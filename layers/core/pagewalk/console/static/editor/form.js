@@ -44,6 +44,7 @@ class Form extends Store {
   forms = null;
   section = null;
   saving = false;
+  frozen = false;
   paused = false;
   /** Settles once all the JSON that was typed has been read. */
   reading = null;
@@ -112,9 +113,13 @@ class Form extends Store {
     return Boolean(this.manifest.typed) && !isObject(valueOrText(this.manifestText, isObject));
   }
 
+  /** Whether something that was typed is not in the source, or not yet. */
+  get unread() {
+    return [...this.typed.values()].some(({ place }) => place.typed?.error || place.typed?.pending);
+  }
+
   get dirty() {
-    const unread = [...this.typed.values()].some(({ place }) => place.typed?.error || place.typed?.pending);
-    return unread || JSON.stringify(this.body()) !== this.baseline;
+    return this.unread || JSON.stringify(this.body()) !== this.baseline;
   }
 
   /** The source as it is sent. A manifest that came as text, or has comments to keep, goes as text. */

@@ -52,7 +52,7 @@ export class Preview {
       let tried;
       const result = await submit(form, (body) => {
         tried = connectionOf(form);
-        return api.post("/preview", trial(body), { signal });
+        return api.post("/preview", trial(body, form.stored?.name), { signal });
       });
       if (result) await this.#show(result, tried);
     } catch (error) {
@@ -77,11 +77,13 @@ export class Preview {
   }
 }
 
-/** A connection can be tried before the source has a name, or a finished schedule and destinations. */
-function trial({ schedule, destinations, ...body }) {
-  const { name, jsonApiManifest: manifest } = body;
-  const nameless = isObject(manifest) && !manifest.name;
-  return { ...body, name: name || "preview", jsonApiManifest: nameless ? { ...manifest, name: "preview" } : manifest };
+/**
+ * A connection can be tried before the source has a name, or a finished schedule and destinations.
+ * Its calls are counted by name, so a name that is still being typed is not the one to send.
+ */
+function trial({ schedule, destinations, ...body }, name = "preview") {
+  const { jsonApiManifest: manifest } = body;
+  return { ...body, name, jsonApiManifest: isObject(manifest) ? { ...manifest, name } : manifest };
 }
 
 function connectionOf({ source, secrets }) {

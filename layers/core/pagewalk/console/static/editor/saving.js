@@ -41,17 +41,23 @@ async function save(form, refresh) {
     if (error && !(await confirmLoss("The preview failed. Save all the same?", error.message, "Save anyway")))
       return null;
     sent = JSON.stringify(body);
-    return creating ? api.post("", body) : update(form, copy(body));
+    return creating ? create(form, body) : update(form, copy(body));
   });
   if (!reply) return;
   const saved = await withManifest(reply);
   // What was typed while the save was on its way stays, as unsaved.
-  if (creating || sent === JSON.stringify(form.body())) form.open(saved);
+  if (creating || (sent === JSON.stringify(form.body()) && !form.unread)) form.open(saved);
   else form.update({ stored: saved, baseline: sent });
   form.checkSoon();
   toast(`Saved ${saved.name}.`);
   await drawn();
   await (creating ? address.replace(linkTo(saved.id, "runs")) : refresh());
+}
+
+/** The next screen has a form of its own, so nothing can be typed meanwhile. */
+function create(form, body) {
+  form.update({ frozen: true });
+  return api.post("", body).finally(() => form.update({ frozen: false }));
 }
 
 async function update(form, body) {

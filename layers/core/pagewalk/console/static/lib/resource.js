@@ -13,6 +13,7 @@ class Resource extends Store {
   error = null;
   #timer;
   #latest = 0;
+  #open = false;
 
   /** `standIn` is what the component showed before, and stays until this has data of its own. */
   constructor(key, load, pause, standIn) {
@@ -20,8 +21,19 @@ class Resource extends Store {
     Object.assign(this, { key, load, pause, data: remembered.get(key) ?? standIn, stale: !remembered.has(key) });
   }
 
+  open() {
+    this.#open = true;
+    this.refresh();
+    return () => {
+      this.#open = false;
+      this.#stop();
+    };
+  }
+
+  /** An action may end, and call this, after its screen has gone. */
   refresh = async () => {
-    this.close();
+    if (!this.#open) return;
+    this.#stop();
     const mine = this.#latest;
     const { data, error = null } = await this.load().then(
       (data) => ({ data }),
@@ -35,7 +47,7 @@ class Resource extends Store {
     this.changed();
   };
 
-  close() {
+  #stop() {
     clearTimeout(this.#timer);
     this.#latest++;
   }
@@ -56,10 +68,7 @@ export function useResource(key, load, { pause, mark } = {}) {
   const previous = useRef();
   const resource = useMemo(() => new Resource(key, load, pause, previous.current?.data), [key]);
   previous.current = useStore(resource);
-  useLayoutEffect(() => {
-    resource.refresh();
-    return () => resource.close();
-  }, [resource, mark]);
+  useLayoutEffect(() => resource.open(), [resource, mark]);
   return resource;
 }
 

@@ -2,7 +2,7 @@
 
 import { address, hrefOf } from "../lib/address.js";
 import * as api from "../lib/api.js";
-import { capital, count, moment, runName } from "../lib/format.js";
+import { capital, count, moment, plural, runName } from "../lib/format.js";
 import { html, useLayoutEffect } from "../lib/html.js";
 import { useResource } from "../lib/resource.js";
 import { linkTo } from "../lib/source.js";
@@ -11,7 +11,7 @@ import { Card, Empty, Loaded, Notice } from "../ui/widgets.js";
 import { FIRST_PAGE, Pager, usePage } from "./pager.js";
 
 const OPS = ["added", "updated", "removed"];
-const RUNS_OFFERED = 200;
+const RUNS_OFFERED = 1000;
 
 const size = (report, op) => (op ? report[op] : report.added + report.updated + report.removed);
 
@@ -28,7 +28,8 @@ export function Changes({ source }) {
   });
   function show() {
     if (run || since) return html`<${Log} source=${source} runs=${changing} />`;
-    const none = html`<${Empty} title="No changes yet" text="Each run lists here what it changed." />`;
+    const title = runs.data.length ? `No changes in the last ${plural(runs.data.length, "run")}` : "No changes yet";
+    const none = html`<${Empty} title=${title} text="Each run lists here what it changed." />`;
     return !changing.length && html`<div class="card">${none}</div>`;
   }
   return html`<${Loaded} resource=${runs} show=${show} />`;

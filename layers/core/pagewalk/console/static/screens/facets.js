@@ -43,10 +43,10 @@ export function ActiveFilters() {
   return chips.length > 0 && html`<div class="buttons">${chips}</div>`;
 }
 
-export function Facets({ facets, facetSizes }) {
+export function Facets({ facets, sizes }) {
   const counted = Object.entries(facets).filter(([, values]) => values.length);
   const facet = ([name, values]) =>
-    html`<${Facet} key=${name} name=${name} values=${values} size=${facetSizes[name]} />`;
+    html`<${Facet} key=${name} name=${name} values=${values} size=${member(sizes, name)} />`;
   return counted.length > 0 && html`<${Card} title="Facets">${counted.map(facet)}<//>`;
 }
 

@@ -25,8 +25,7 @@ export function Records({ source, refresh }) {
   const pages = usePage(`/${source.id}/records`, query, api.get, { mark: source.status.records > 0 });
   const outdated = !asOf && !pages.stale && pages.data?.version < latest;
   const showLatest = () => (cursor ? address.go(address.with(FIRST_PAGE)) : pages.refresh());
-  const startOver = html`<a class="button" href=${hrefOf(address.path)}>Show all the latest records</a>`;
-  const show = (page) => html`<${Dataset} source=${source} refresh=${refresh} page=${page} pages=${pages} />`;
+  const empty = pages.data?.total === 0;
   return html`
     ${asOf && pages.data && html`<${PastVersion} source=${source} refresh=${refresh} page=${pages.data} />`}
     ${
@@ -37,7 +36,11 @@ export function Records({ source, refresh }) {
       <//>
     `
     }
-    <${Loaded} resource=${pages} show=${show} otherwise=${address.href !== hrefOf(address.path) && startOver} />
+    ${
+      empty
+        ? html`<${NoRecords} source=${source} refresh=${refresh} />`
+        : html`<${Dataset} id=${source.id} pages=${pages} />`
+    }
   `;
 }
 
@@ -56,32 +59,39 @@ function PastVersion({ source, refresh, page }) {
   `;
 }
 
-function Dataset({ source, refresh, page, pages }) {
-  const { records, matched, total } = page;
-  if (!total) {
-    const text = source.status.lastRun ? "No run has left any. Runs says why." : "They appear after the first run.";
-    const run = html`<${MainButton} source=${source} refresh=${refresh} />`;
-    return html`<div class="card"><${Empty} title="No records yet" text=${text}>${run}<//></div>`;
-  }
-  const title = matched === total ? plural(total, "record") : `${count(matched)} of ${plural(total, "record")}`;
+function NoRecords({ source, refresh }) {
+  const text = source.status.lastRun ? "No run has left any. Runs says why." : "They appear after the first run.";
+  const run = html`<${MainButton} source=${source} refresh=${refresh} />`;
+  return html`<div class="card"><${Empty} title="No records yet" text=${text}>${run}<//></div>`;
+}
+
+/** The search and the filter stay on show when the API refuses them, so that they can be mended. */
+function Dataset({ id, pages }) {
+  const { matched, total, facets, facetSizes } = pages.data ?? {};
+  const size = total && `${matched < total ? `${count(matched)} of ` : ""}${plural(total, "record")}`;
   const onSearch = (q) => address.replace(address.with({ q, ...FIRST_PAGE }));
   const actions = html`
     <${SearchBox} label="Search the records" value=${address.view.q} onSearch=${onSearch} />
     <${Lookup} />
-    <${Download} id=${source.id} />
+    <${Download} id=${id} />
+  `;
+  const plain = hrefOf(address.path);
+  const startOver = address.href !== plain && html`<a class="button" href=${plain}>Show all the latest records</a>`;
+  const show = (page) => html`
+    ${
+      page.records.length
+        ? html`<${Rows} id=${id} page=${page} />`
+        : html`<${Empty} title="No record fits" text="Each word of a search must be somewhere in the record." />`
+    }
+    <${Pager} pages=${pages} length=${page.records.length} total=${matched} />
   `;
   return html`
     <div class="dataset" aria-busy=${pages.stale}>
-      <${Card} title=${title} actions=${actions}>
+      <${Card} title=${size ?? "Records"} actions=${actions}>
         <${ActiveFilters} />
-        ${
-          records.length
-            ? html`<${Rows} id=${source.id} page=${page} />`
-            : html`<${Empty} title="No record fits" text="Each word of a search must be somewhere in the record." />`
-        }
-        <${Pager} pages=${pages} length=${records.length} total=${matched} />
+        <${Loaded} resource=${pages} show=${show} otherwise=${startOver} />
       <//>
-      <${Facets} ...${page} />
+      ${facets && html`<${Facets} facets=${facets} sizes=${facetSizes} />`}
     </div>
   `;
 }
