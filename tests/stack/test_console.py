@@ -34,7 +34,7 @@ def test_a_source_is_drafted_run_searched_and_restored(stack, browser, serve, ex
         console.press("Create source")
         console.press("Run now: from the console")
         sees("60 added")
-        records[7]["title"] = "Revised"
+        records[7]["title"] = "Revised, a & b = 100%+"
         console.press("Run now: from the console")
         sees("1 updated")
 
@@ -43,7 +43,11 @@ def test_a_source_is_drafted_run_searched_and_restored(stack, browser, serve, ex
         sees("1 of 60 records")
         console.follow("Open record 7")
         sees("was record 7")
-        console.press("Close")
+        console.follow("Show the records with this title")
+        console.field("Search the records").fill("")
+        console.page.wait_for_url(lambda url: "q=" not in url)
+        console.page.reload()
+        expect(console.ids()).to_have_text(["7"])
         console.press("Download all")
         assert len(console.download("JSON Lines").splitlines()) == 60
 

@@ -37,6 +37,7 @@ class LocalApi:
             "httpMethod": call.method,
             "path": call.path,
             "queryStringParameters": dict(call.query),
+            "multiValueQueryStringParameters": {name: [value] for name, value in call.query.items()},
             "headers": dict(call.headers),
             "requestContext": {},
             "body": b64encode(call.body).decode(),

@@ -5,13 +5,12 @@ another API, or stand in for none, so its previews are counted by name and host.
 """
 
 import json
-import re
 
 from pagewalk.backends.ports import Backend, Table, Write
 from pagewalk.budget import counters, key_limits
 from pagewalk.budget.windows import is_counted, together
 from pagewalk.manifest.model import Budget
-from pagewalk.settings.urls import origin_of_template
+from pagewalk.settings.urls import origin_of_template, origins
 from pagewalk.sources import registry
 from pagewalk.sources.registry import SavedSource
 from pagewalk.sources.source import Source
@@ -80,9 +79,10 @@ def _place(name: str, source: Source) -> str:
 
 
 def _may_call(source: Source, host: str) -> bool:
-    """An {item} in the source's own host may stand for anything."""
-    fixed = re.split(r"\{[^{}]*\}", _host(source))
-    return bool(re.fullmatch(".+".join(map(re.escape, fixed)), host))
+    """An {item} in its own host makes one for each of its values."""
+    request, for_each = source.manifest.request, source.manifest.for_each
+    reached = origins(request.url, for_each.values if for_each else None) if request else ()
+    return host == _host(source) or any(host == each.partition("://")[2] for each in reached)
 
 
 def _host(source: Source) -> str:

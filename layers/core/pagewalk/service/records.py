@@ -86,13 +86,6 @@ def version_at(
     return versions.get(backend.table, source_id, number), position
 
 
-def record_page(
-    backend: Backend, source_id: str, cursor: str | None, limit: int, as_of: str | None = None
-) -> RecordPage:
-    version, position = version_at(backend, source_id, cursor, 1, as_of)
-    return stored_page(backend, version, limit, *position) if version else empty_page(None)
-
-
 def stored_page(backend: Backend, version: Version, limit: int, start: int = 0) -> RecordPage:
     """Of all the rows, in the order in which they are stored."""
     page = empty_page(version)

@@ -155,7 +155,8 @@ class Local:
         return offsets.set_offset(self._backend, source_id, instant).model_dump()
 
     def page(self, source_id: str, limit: int, as_of: str | None = None) -> Json:
-        return dict(records.record_page(self._backend, source_id, None, limit, as_of))
+        version = records.version_of(self._backend, source_id, as_of)
+        return dict(records.stored_page(self._backend, version, limit) if version else records.empty_page(None))
 
     def download(
         self, source_id: str, format: str, exact: bool, on_mark: Callable[[], object], as_of: str | None
