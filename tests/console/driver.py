@@ -16,7 +16,7 @@ import pytest
 import urllib3
 
 BASE = "/api/v2/catalog/source"
-PATIENCE = int(os.environ.get("PATIENCE", 20_000))
+PATIENCE = 20_000
 UNCALLED = {"request": {"url": "http://127.0.0.1:9/items"}}
 OFFLINE = [
     "--disable-background-networking",

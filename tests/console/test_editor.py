@@ -70,7 +70,9 @@ def test_two_rows_of_one_name_stop_a_save(console, server, expect):
     console.page.keyboard.type("a")
     console.field("Value of parameter 2").fill("2")
     console.tab("Budget")
+    expect(console.page.get_by_role("tab", name="Request")).to_contain_text("needs a look")
     console.press("Save")
+    expect(console.text("One setting needs a fix")).to_be_visible()
     expect(console.text("Two rows are named “a”")).to_be_visible()
     console.field("Name of parameter 2").fill("b")
     console.save()
@@ -124,11 +126,17 @@ def test_a_token_request_keeps_its_password_secret_and_the_preview_tells_of_the_
     console.field("Value of login header 1").fill("hunter23")
     console.field("Name of login header 1").fill("App-Token")
     console.page.keyboard.press("Tab")
+    for number, (name, value) in enumerate([("senha", "hunter24"), ("username", "ann")], start=2):
+        console.press("Add body field")
+        console.page.keyboard.type(name)
+        console.field(f"Value of body field {number}").fill(value)
+        console.page.keyboard.press("Tab")
     assert "hunter" not in json.dumps(console.manifest())
+    assert console.manifest()["auth"]["request"]["body"]["username"] == "ann"
     console.press("Send")
     expect(console.text("New token")).to_be_visible()
     expect(console.text("Token cached")).to_be_visible()
-    assert api.calls[0].json == {"password": "hunter22"}
+    assert api.calls[0].json == {"password": "hunter22", "senha": "hunter24", "username": "ann"}
     assert api.calls[0].headers["App-Token"] == "hunter23"
 
 

@@ -195,3 +195,30 @@ def test_what_is_typed_while_a_request_is_on_its_way_is_not_lost(console, server
     console.field("Manifest text").fill("{")
     drafting.continue_()
     expect(console.page.get_by_role("dialog")).to_contain_text("It undoes what you changed")
+
+
+def test_a_typed_token_does_not_follow_a_draft_to_another_origin(console, serve, expect):
+    first, second = serve(guarded), serve(lambda call: numbered(2))
+    console.go("/new")
+    console.field("URL or curl command").fill(f"curl {first.url} -H 'Authorization: Bearer hunter22'")
+    console.press("Draft")
+    expect(console.text("Drafted.")).to_be_visible()
+    console.field("URL or curl command").fill(second.url)
+    console.press("Draft")
+    expect(console.page.get_by_role("dialog")).to_contain_text(f"was {first.url} → now {second.url}")
+    expect(console.page.get_by_role("dialog")).to_contain_text("must be typed again")
+    console.press("Use the draft")
+    console.press("Send")
+    expect(console.text("is not set")).to_be_visible()
+    assert not any("hunter22" in str(call.headers) for call in second.calls)
+
+
+def test_a_run_or_a_change_of_kind_that_would_pass_over_settings_asks_first(console, server, expect):
+    source = server.add("s", {**UNCALLED, "id": "id"})
+    console.open(source)
+    console.field("File upload").check()
+    for button, question in [("Run now: s", "Run it as it was saved?"), ("Save", "Save it as another kind of source?")]:
+        console.press(button)
+        expect(console.page.get_by_role("dialog", name=question)).to_be_visible()
+        console.press("Cancel")
+    assert (server.call("GET", f"/{source}/runs"), server.source("s")["jsonApiManifest"]["id"]) == ([], "id")

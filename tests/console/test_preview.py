@@ -121,3 +121,20 @@ def test_a_call_that_hangs_can_be_given_up(console, serve, expect, button):
     expect(console.region("Preview rows")).to_contain_text("record 1")
     expect(console.button("Draft")).to_be_enabled()
     hanging.set()
+
+
+def test_a_refusal_of_the_preview_outlasts_a_check_that_passes(console, server, expect):
+    server.add("shops", {"request": {"url": "http://127.0.0.1:9/"}})
+    console.open(server.add("s", {"request": {"url": "http://127.0.0.1:9/{item}"}, "forEach": {"source": "shops"}}))
+    with console.page.expect_response(lambda reply: reply.url.endswith("/check") and "/a/" in reply.request.post_data):
+        console.field("Request URL").fill("http://127.0.0.1:9/a/{item}")
+        console.page.keyboard.press("Enter")
+    console.tab("Budget")
+    console.tab("Paging")
+    expect(console.text(re.compile("^forEach.source names"))).to_be_visible()
+
+
+def test_a_list_that_was_shortened_says_so(console, server, serve, expect):
+    console.open(server.add("s", {"request": {"url": serve(lambda call: {"a": numbered(99), "b": [1]}).url}}))
+    console.send()
+    expect(console.region("Reply")).to_contain_text(re.compile(r"a: \[at least 50 items\].*b: \[1 item\]"))

@@ -160,3 +160,17 @@ def test_a_past_run_is_browsed_and_restored_after_a_look(console, server, jobs, 
     console.press("Restore")
     expect(console.page.locator(".runs summary").first).to_contain_text("2 added1 updated")
     assert server.call("GET", f"/{jobs.id}/records?recordId=7")["records"][0]["pay"] == 7
+
+
+def test_an_element_of_a_list_is_filtered_by_and_a_change_of_blanks_shows(console, server, serve, expect):
+    records = [{"id": 1, "tags": ["a, b", "c"], "text": "x\ny"}, {"id": 2, "tags": ["c"]}]
+    fields = {"fields": [{"name": "tags", "path": "tags[]", "multiValued": True}], "keepOthers": True}
+    source = server.add("s", {"request": {"url": serve(lambda call: records).url}, "id": "id", **fields})
+    server.run(source)
+    records[0]["text"] = "x y"
+    server.run(source)
+    console.open(source, "records?record=1")
+    expect(console.region("The record's history").locator("del")).to_be_visible()
+    assert console.region("The record's history").locator("del").inner_text().endswith("x\ny")
+    console.follow("Show the records with a, b in tags")
+    expect(console.ids()).to_have_text(["1"])

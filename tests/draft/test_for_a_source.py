@@ -171,3 +171,11 @@ def test_what_a_draft_adds_to_a_saved_source_is_listed_too(engine):
     assert "id" in drafted.replaced
     assert "flatten" not in drafted.manifest
     assert for_source(engine, manifest, URL).replaced == []
+
+
+def test_the_users_id_and_fields_stay_while_it_is_the_same_list(engine):
+    engine.api.answer = lambda call: numbered(30)
+    own = {"id": "title", "fields": [{"name": "title", "facet": True}]}
+    manifest = {"name": "s", "request": {"url": URL}, **own}
+    assert for_source(engine, manifest, URL + "?all=1").manifest.items() >= own.items()
+    assert {"id", "fields"} <= set(for_source(engine, manifest, URL + "/other").replaced)

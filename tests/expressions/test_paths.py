@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from pagewalk.expressions.paths import compile_path, exists, header_name, read_each, spell, without
+from pagewalk.expressions.paths import compile_path, exists, header_name, read_each, spell, without, without_key
 
 DATA = {
     "a": {"b": 1, "none": None},
@@ -130,3 +130,8 @@ def test_any_keys_can_be_spelled(keys):
     for key in reversed(keys):
         data = {key: data, "other": 1}
     assert compile_path(spell(keys))(data) == "found"
+
+
+@pytest.mark.parametrize(("path", "is_whole"), [("a", True), ("a[]", True), ("a[0]", False), ("a[].b", False)])
+def test_a_key_is_left_out_only_if_the_path_reads_all_of_it(path, is_whole):
+    assert ("a" not in without_key(path, {"a": [{"b": 1}], "c": 2})) == is_whole

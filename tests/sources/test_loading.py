@@ -160,3 +160,12 @@ def regions(*values):
 def test_a_save_that_sends_a_secret_somewhere_new_shows(before, after, exposed):
     old, new = (secret_routes(read_source(value).source) for value in (before, after))
     assert {name for name in old if new[name] - old[name]} == exposed
+
+
+def test_a_secret_that_is_in_use_is_not_suggested_for_another():
+    manifest = {
+        **MANIFEST,
+        "auth": {"type": "basic", "username": "{secret:password}", "password": "{secret:password2}"},
+    }
+    with pytest.raises(Refused, match="password2 is not set; add it"):
+        check_secrets(read_source({"name": "s", "jsonApiManifest": manifest}).source, ["password"])

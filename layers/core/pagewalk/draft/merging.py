@@ -40,7 +40,18 @@ def merge(base: BaseSource, drafted: Json, is_explored: bool) -> Json:
     merged = {key: value for key, value in own.items() if key in drafted or key not in gone} | drafted
     merged |= {key: merged.get(key, {}) | members for key, members in chosen.items() if members}
     titles = {"name": own.get("name") or base.name, "description": own.get("description")}
-    return merged | {key: value for key, value in titles.items() if value}
+    rows = {key: own[key] for key in ("id", "fields") if key in own and _is_same_list(base, drafted)}
+    return merged | rows | {key: value for key, value in titles.items() if value}
+
+
+def _is_same_list(base: BaseSource, drafted: Json) -> bool:
+    """Then the records are as before, and the user's own id and fields still fit them."""
+
+    def place(manifest: Json, url: Any) -> list[Any]:
+        paths = (manifest.get(key) or "$" for key in ("records", "record", "columnsPath"))
+        return [str(url).partition("?")[0], *paths]
+
+    return place(base.manifest, base.part("request").get("url")) == place(drafted, drafted["request"]["url"])
 
 
 def notes_on(merged: Json) -> Iterator[str]:

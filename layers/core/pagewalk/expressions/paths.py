@@ -151,8 +151,9 @@ def without_key(text: str, data: Any) -> Any:
             return {**node, key: left}
         return {name: value for name, value in node.items() if name != key}
 
-    keys = keys_of(text)
-    return prune(keys, data) if keys and len(keys) == len(steps_of(text)) else data
+    keys, beyond = keys_of(text), steps_of(text)[len(keys_of(text)) :]
+    is_whole = all(step.kind == "elements" for step in beyond)  # as in tags[]
+    return prune(keys, data) if keys and is_whole else data
 
 
 def remove(text: str, records: list[Any]) -> bool:

@@ -8,10 +8,10 @@ from urllib3.exceptions import LocationParseError
 from urllib3.util import parse_url
 
 from pagewalk.errors import CallFailed
+from pagewalk.settings.urls import PORTS
 
 Network = IPv4Network | IPv6Network
 
-PORTS = {"http": 80, "https": 443}
 NAT64 = IPv6Network("64:ff9b::/96")
 GLOBAL_UNICAST = IPv6Network("2000::/3")
 # Not public, although some versions of Python say that they are.

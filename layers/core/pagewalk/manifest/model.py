@@ -148,7 +148,7 @@ class Sweep(Model):
 
 class ForEach(Model):
     values: tuple[Any, ...] | None = None
-    """The items, for {item} and {item.PATH}."""
+    """A list such as ["eu", "us"]: the items, for {item} and {item.PATH}."""
     source: Name | None = None
     """The source whose records are the items."""
     only_changed: bool = False

@@ -13,7 +13,7 @@ from pagewalk.expressions.placeholders import Fillable, Placeholder, Values, fil
 
 MAX_URL = 16_000
 
-_PORTS = {"http": 80, "https": 443}
+PORTS = {"http": 80, "https": 443}
 _AUTHORITY = re.compile(r"https?://(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)", re.IGNORECASE)
 
 
@@ -25,7 +25,7 @@ def origin(url: str) -> str:
     """Scheme, host and port, spelled one way."""
     parts = urlsplit(url)
     host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
-    port = "" if parts.port in (None, _PORTS.get(parts.scheme)) else f":{parts.port}"
+    port = "" if parts.port in (None, PORTS.get(parts.scheme)) else f":{parts.port}"
     return f"{parts.scheme}://{host}{port}"
 
 

@@ -102,7 +102,7 @@ def check_secrets(source: Source, names: Collection[str]) -> None:
     unset = [(path, name) for path, value in source.templates() for name in sorted(secret_names(value) - given)]
     problems = []
     for path, name in unset[:MAX_PROBLEMS]:
-        near = nearest(name, names)
+        near = nearest(name, sorted(given - source.needed_secrets()))  # one that is in use is no slip
         advice = f"did you mean {near}?" if near else f"add it to the source's secrets ({secret_advice(name)})"
         if source.json_api_manifest is None and path.startswith("request."):
             path = AUTH_HEADER_SECRET if name == AUTH_HEADER_SECRET else "catalogUrl"

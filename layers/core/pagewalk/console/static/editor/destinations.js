@@ -23,14 +23,11 @@ export function DestinationsSection({ form }) {
       ${places.map(destination)}
       <${AddButton} place=${list} noun="destination" blank=${() => ({ type: form.forms[names[0]].word })} />
     <//>
-    ${
-      (inUse || places.some((place) => place.at("type").is("turing"))) &&
-      html`
+    ${(inUse || places.some((place) => place.at("type").is("turing"))) && html`
       <${Grid}>
         <${List} place=${sites} label="Turing sites" hint="With commas between." />
         <${Text} place=${locale} label="Turing locale" hint="As in pt_BR." />
       <//>
-    `
-    }
+    `}
   `;
 }

@@ -2,10 +2,14 @@
 
 import * as api from "../lib/api.js";
 import { html, useLayoutEffect, useRef, useState } from "../lib/html.js";
-import { ask, confirmLoss } from "../ui/dialog.js";
+import { asText, member } from "../lib/json.js";
+import { ask } from "../ui/dialog.js";
+import { Differences } from "../ui/table.js";
 import { Button, Notice } from "../ui/widgets.js";
 import { PLAIN } from "./controls.js";
 import { isRead } from "./notes.js";
+import { stepsOf } from "./paths.js";
+import { secretsIn } from "./secrets.js";
 
 export function Drafter({ form }) {
   const [text, setText] = useState("");
@@ -40,15 +44,12 @@ export function Drafter({ form }) {
       ${busy && html`<${Button} onClick=${() => call.current.abort()}>Stop waiting<//>`}
     </div>
     ${failure && html`<${Notice} tone="bad">${failure}<//>`}
-    ${
-      notes &&
-      html`
+    ${notes && html`
       <${Notice} tone="good">
         <p role="status">Drafted. Check the settings, then Send.</p>
         <ul>${notes.map((note) => html`<li>${note}</li>`)}</ul>
       <//>
-    `
-    }
+    `}
   `;
 }
 
@@ -62,23 +63,33 @@ async function draftInto(form, text, signal) {
   }
   const { manifest, secrets, notes, replaced } = drafted;
   const editedSince = before !== form.manifestText || form.unread;
+  // Nothing else would stop the next Send from taking what was typed for one API to another.
+  const [from, to] = [form.manifest.at("request", "url").value, manifest.request.url].map(originOf);
+  const typed = secretsIn(form.manifest.value).filter((name) => form.secrets.typed.has(name) && !(name in secrets));
+  const forgotten = from && from !== to ? [...new Set(typed)] : [];
   const body = html`
-    ${
-      replaced.length > 0 &&
-      html`
-      <p>The draft changes these settings. All the others stay as they are.</p>
-      <ul>${replaced.map((path) => html`<li><code>${path}</code></li>`)}</ul>
-    `
-    }
+    ${replaced.length > 0 && html`
+      <p>The draft changes these settings. The others that you have set stay as they are.</p>
+      <${Differences} before=${valuesAt(replaced, form.manifest.value)} record=${valuesAt(replaced, manifest)} />
+    `}
+    ${forgotten.length > 0 && html`<p>It is for another origin, so ${forgotten.join(", ")} must be typed again.</p>`}
     ${editedSince && html`<p>It undoes what you changed while it was being made.</p>`}
   `;
-  if ((replaced.length || editedSince) && !(await confirmLoss("Use the draft?", body, "Use the draft"))) return null;
+  const question = { title: "Use the draft?", accept: "Use the draft", cancel: "Cancel", danger: true, wide: true };
+  if ((replaced.length || forgotten.length || editedSince) && !(await ask({ ...question, body }))) return null;
+  forgotten.forEach((name) => form.secrets.type(name, ""));
   form.mode = "api";
   form.manifest.forgetTyping();
   form.source.name ||= manifest.name;
   form.manifest.set({ ...manifest, name: form.manifest.at("name").value || form.source.name });
   for (const [name, value] of Object.entries(secrets)) form.secrets.type(name, value);
   return notes;
+}
+
+const originOf = (url) => /^\s*(\w+:\/\/[^/?#]*)/.exec(asText(url))?.[1].toLowerCase();
+
+function valuesAt(paths, manifest) {
+  return Object.fromEntries(paths.map((path) => [path, stepsOf(path).reduce(member, manifest)]));
 }
 
 function confirmReading() {

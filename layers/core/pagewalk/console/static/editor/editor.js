@@ -29,38 +29,25 @@ function Workbench({ form, refresh }) {
   const drafting = "Pagewalk makes a few calls, finds the records, id and paging, and fills in the settings below.";
   const commented = form.isJson5 && !form.locked;
   return html`
-    ${
-      !form.stored &&
-      html`
+    ${!form.stored && html`
       <${Card} title="Start from a URL or a curl command" note=${drafting}><${Drafter} form=${form} /><//>
-    `
-    }
+    `}
     <div class="workbench" inert=${form.frozen}>
       <section class=${form.manifest.typed?.error ? "card unread" : "card"} aria-label="Settings">
         ${general && html`<${Notice} tone="bad">${general}<//>`}
         <div class="editor-head"><${Name} form=${form} /><${Kinds} form=${form} /></div>
-        ${
-          switched &&
-          html`
+        ${switched && html`
           <${Notice} tone="warn">Saving replaces this source's ${MODES[form.storedMode]} settings.<//>
-        `
-        }
+        `}
         ${form.mode !== "file" && html`<${RequestBar} form=${form} />`}
         <${Sections} key=${form.mode} form=${form} />
-        ${
-          commented &&
-          html`
+        ${commented && html`
           <${Notice} tone="plain">An edit outside its text rewrites the manifest as JSON, without its comments.<//>
-        `
-        }
+        `}
         ${form.warnings.map((warning) => html`<${Notice} tone="warn">${warning}<//>`)}
-        ${
-          form.stored &&
-          form.mode === "api" &&
-          html`
+        ${form.stored && form.mode === "api" && html`
           <${Fold} title="Draft again from a URL or a curl command"><${Drafter} form=${form} /><//>
-        `
-        }
+        `}
       </section>
       ${form.mode === "file" ? html`<${NoPreview} form=${form} />` : html`<${PreviewCard} form=${form} />`}
     </div>

@@ -48,6 +48,8 @@ class Form extends Store {
   paused = false;
   /** Settles once all the JSON that was typed has been read. */
   reading = null;
+  /** The source, as JSON, that `problems` are about. */
+  refused = null;
   /** What the last preview found, each with its `anchor`. */
   findings = [];
   preview = new Preview(this);
@@ -113,9 +115,14 @@ class Form extends Store {
     return Boolean(this.manifest.typed) && !isObject(valueOrText(this.manifestText, isObject));
   }
 
+  /** The places at which what was typed cannot be put into the source. */
+  get unreadable() {
+    return [...this.typed.values()].map(({ place }) => place).filter((place) => place.typed?.error);
+  }
+
   /** Whether something that was typed is not in the source, or not yet. */
   get unread() {
-    return [...this.typed.values()].some(({ place }) => place.typed?.error || place.typed?.pending);
+    return this.unreadable.length > 0 || [...this.typed.values()].some(({ place }) => place.typed?.pending);
   }
 
   get dirty() {
@@ -157,7 +164,9 @@ class Form extends Store {
     const { warnings = [], problems = [], status } = await api.post("/check", body).catch((error) => error);
     if (status === 0 || JSON.stringify(body) !== JSON.stringify(this.body())) return;
     const left = new Set(locate(problems).map(({ anchor }) => anchor));
-    this.update({ warnings, problems: this.problems.filter(({ anchor }) => left.has(anchor)) });
+    // A preview can refuse what a check lets pass, so only a later edit clears a problem.
+    const stands = ({ anchor }) => left.has(anchor) || this.refused === JSON.stringify(body);
+    this.update({ warnings, problems: this.problems.filter(stands) });
   }
 }
 

@@ -1,6 +1,6 @@
 // Puts each reason for a refusal, and each finding of a preview, beside the setting that caused it.
 
-import { capital } from "../lib/format.js";
+import { sentence } from "../lib/format.js";
 import { drawn, html } from "../lib/html.js";
 import { isWithin } from "./place.js";
 
@@ -40,7 +40,7 @@ export function notesAt(place) {
   if (!unread && !notes.length) return null;
   const note = ({ level, within, message }) => html`
     <p class=${level ? `finding ${level}` : "problem"}>
-      ${within && html`<code>${within}</code>: `}${capital(message)}
+      ${within && html`<code>${within}</code>: `}${sentence(message)}
     </p>
   `;
   return html`
@@ -87,7 +87,8 @@ export async function submit(form, send) {
     // With the editor gone from the page, there is no setting to stand beside.
     if (![400, 409].includes(error.status) || !controlOf("name")) throw error;
     const unaddressed = form.mode === "catalog" && !form.source.catalogUrl;
-    form.update({ problems: locate(unaddressed ? [{ path: "catalogUrl" }] : error.problems) });
+    const problems = locate(unaddressed ? [{ path: "catalogUrl" }] : error.problems);
+    form.update({ problems, refused: JSON.stringify(form.body()) });
     await drawn();
     await reveal(form, document.querySelector("main .problem"));
     return null;

@@ -8,10 +8,12 @@ import { notesAt } from "./notes.js";
 import { SecretInput, secretIn } from "./secrets.js";
 
 const CREDENTIAL = /auth|key|pass|pwd|secret|token|cookie|session|signature|credential|jwt|\bsi[dg]\b/i;
+const HARMLESS = /user|login|mail|name|type|scope|accept|audience|resource|domain|tenant|realm|lang|locale|id$/i;
 
 /**
  * `rich` rows have a description, an on switch and any number of values.
  * In `guarded` rows, a value whose name suggests a credential is a secret from its first letter.
+ * Any other becomes one when it is left, unless its name is known to be harmless.
  */
 export function Pairs({ place, noun, rich = false, guarded = false }) {
   if (typeof place.value === "string") {
@@ -72,35 +74,30 @@ function Row({ list, row, at }) {
     change(list, () => (row.describing = true));
     focus(`#${place.id}-${at}-about`);
   }
-  // The value may have been typed before the name that shows it to be a credential.
-  function named() {
-    if (list.guarded && CREDENTIAL.test(row.name) && isPlain(row.values[0])) keepSecret(list, row, 0, row.values[0]);
+  function guard() {
+    const [value] = row.values;
+    const harmless = !CREDENTIAL.test(row.name) && (HARMLESS.test(row.name) || /^(true|false)$/.test(value));
+    if (list.guarded && row.name.trim() && isPlain(value) && !harmless) keepSecret(list, row, 0, value);
   }
   const value = (_, index) => html`<${Value} list=${list} row=${row} which=${which} index=${index} />`;
   return html`
-    <div class="pair">
-      ${
-        rich &&
-        html`
+    <div class="pair" onChange=${guard}>
+      ${rich && html`
         <input type="checkbox" role="switch" aria-label="Send ${which}" checked=${row.extras?.enabled !== false}
           onChange=${edit(({ checked }) => extra("enabled", checked && undefined))} />
-      `
-      }
+      `}
       <input class="code" ...${PLAIN} id="${place.id}-${at}" aria-label="Name of ${which}" placeholder="Name"
-        value=${row.name} onChange=${named} onInput=${edit(({ value }) => (row.name = value))} />
+        value=${row.name} onInput=${edit(({ value }) => (row.name = value))} />
       <div class="values">${(row.values.length ? row.values : [""]).map(value)}</div>
       <div class="value">
         ${rich && html`<${IconButton} symbol="note" label="Describe ${which}" onClick=${describe} />`}
         <${IconButton} symbol="close" label="Remove ${which}" onClick=${remove} />
       </div>
-      ${
-        described &&
-        html`
+      ${described && html`
         <input class="about" id="${place.id}-${at}-about" aria-label="Description of ${which}" placeholder="Description"
           value=${asText(row.extras?.description)}
           onInput=${edit(({ value }) => extra("description", value || undefined) && (row.describing = true))} />
-      `
-      }
+      `}
     </div>
   `;
 }

@@ -121,7 +121,7 @@ function Result({ form, findings, estimate, columns, rows, reply, replyTypes, re
   const table = html`<${RecordTable} label="Preview rows" columns=${columns} records=${rows} />`;
   const tree = html`
     <${Scroller} label="Reply">
-      <${ReplyTree} reply=${reply} picker=${picker} />
+      <${ReplyTree} reply=${reply} cut=${replyCut} picker=${picker} />
       ${replyCut && html`<p class="hint">Long lists and texts are shortened here.</p>`}
     <//>
   `;

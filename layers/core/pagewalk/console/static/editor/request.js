@@ -37,15 +37,12 @@ export function RequestBar({ form }) {
         </fieldset>
         <${SendButton} form=${form} kind="primary">Send<//>
       </div>
-      ${
-        request.at("method").is("POST") &&
-        html`
+      ${request.at("method").is("POST") && html`
         <fieldset disabled=${form.locked}>
           <${Toggle} place=${readOnly} label="This POST only reads" usual keep
             hint=${readOnly.value === false && hint} />
         </fieldset>
-      `
-      }
+      `}
     <//>
   `;
 }
@@ -110,12 +107,9 @@ function Body({ request, guarded = false }) {
   return html`
     <${Grid}>
       <${Select} place=${type} label="Body type" choices=${Object.entries(BODIES)} value=${current} choose=${choose} />
-      ${
-        (type.is("raw") || contentType.value) &&
-        html`
+      ${(type.is("raw") || contentType.value) && html`
         <${Text} place=${contentType} label="Content type" placeholder="text/plain" />
-      `
-      }
+      `}
     <//>
     ${present && html`<${BodyText} type=${type} body=${body} guarded=${guarded} />`}
   `;
@@ -140,12 +134,9 @@ export function CatalogSection({ form }) {
     <p class="hint">One GET of an array of courses, or of {"courses": […]}, read with the built-in course schema.</p>
     <${Grid}>
       <${Code} place=${form.at("authHeaderName")} label="Auth header name" placeholder="Authorization" />
-      ${
-        form.source.authHeaderName &&
-        html`
+      ${form.source.authHeaderName && html`
         <${Field} place=${form.at(CATALOG_SECRET)} label="Auth header value" control=${value} />
-      `
-      }
+      `}
       <${Toggle} place=${form.at("trustEnd")} label="Take only what this reaches, even if the API says it has more" />
     <//>
   `;

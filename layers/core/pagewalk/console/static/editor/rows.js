@@ -21,12 +21,9 @@ export function RecordsSection({ form, elsewhere }) {
     <//>
     <${Fields} place=${manifest.at("fields")} title="Fields" noun="field"
       hint="With none, every key becomes a column and its type is inferred." />
-    ${
-      ["fields", "keepOthers"].some(isSet) &&
-      html`
+    ${["fields", "keepOthers"].some(isSet) && html`
       <${Toggle} place=${manifest.at("keepOthers")} label="Keep the other keys as columns too" />
-    `
-    }
+    `}
     <${Fold} title="One row per item of a list" inUse=${isSet("expand")}>
       <${Expansion} place=${manifest.at("expand")} level=${1} />
     <//>
@@ -44,22 +41,16 @@ function Expansion({ place, level }) {
     <${Group} place=${place}>
       <${Grid}>
         <${Code} place=${place.at("path")} label=${named("List to expand")} placeholder="lineItems.nodes" />
-        ${
-          place.value &&
-          html`
+        ${place.value && html`
           <${IdPaths} place=${place.at("id")} label=${named("Id path of an item")} hint="Empty to use its position." />
-        `
-        }
+        `}
       <//>
-      ${
-        place.value &&
-        html`
+      ${place.value && html`
         <${Settings} place=${place} name="Expand" except=${["path", "id", "fields", "expand"]} unfolded />
         <${Fields} place=${place.at("fields")} title=${named("Fields of an item")}
           noun=${level > 1 ? `level ${level} field` : "item field"} hint="With none, every key is kept." />
         <${Expansion} place=${place.at("expand")} level=${level + 1} />
-      `
-      }
+      `}
     <//>
   `;
 }
@@ -95,13 +86,10 @@ function FieldRow({ place, noun }) {
       <div class="flags">
         ${flag("facet", "Facet")}${flag("multiValued", "List")}${flag("mandatory", "Mandatory")}
         <${Select} ...${bare("role", "Role")} choices=${[["", "No role"], ...words("role")]} />
-        ${
-          dated &&
-          html`
+        ${dated && html`
           <${Text} ...${bare("format", "Date format", "ISO 8601, or a format")} />
           <${Text} ...${bare("timezone", "Time zone", "UTC, or a zone")} />
-        `
-        }
+        `}
       </div>
       ${notesAt(place)}
     </div>

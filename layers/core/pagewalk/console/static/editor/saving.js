@@ -12,7 +12,8 @@ import { confirmDiscard } from "./form.js";
 import { submit } from "./notes.js";
 
 export function SaveBar({ form, refresh }) {
-  const { dirty, stored, problems } = form;
+  const { dirty, stored } = form;
+  const problems = [...form.problems, ...form.unreadable];
   const state = dirty ? "Unsaved changes" : stored ? "All changes are saved" : "Not saved yet";
   const refusal = problems.length > 0 && `${problems.length === 1 ? "One setting needs" : "Some settings need"} a fix`;
   async function discard() {
@@ -40,6 +41,7 @@ async function save(form, refresh) {
     const { error } = form.preview;
     if (error && !(await confirmLoss("The preview failed. Save all the same?", error.message, "Save anyway")))
       return null;
+    if (!creating && form.mode !== form.storedMode && !(await confirmNewKind())) return null;
     sent = JSON.stringify(body);
     return creating ? create(form, body) : update(form, copy(body));
   });
@@ -52,6 +54,11 @@ async function save(form, refresh) {
   toast(`Saved ${saved.name}.`);
   await drawn();
   await (creating ? address.replace(linkTo(saved.id, "runs")) : refresh());
+}
+
+function confirmNewKind() {
+  const text = "The request, the id and the fields of the kind that it was are not kept.";
+  return confirmLoss("Save it as another kind of source?", text, "Change its kind");
 }
 
 /** The next screen has a form of its own, so nothing can be typed meanwhile. */

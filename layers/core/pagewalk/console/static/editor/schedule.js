@@ -32,19 +32,13 @@ export function ScheduleSection({ form }) {
         choose=${choose} />
       <${Grid}>
         ${kind === "every" && html`<${Code} ...${own} label="Every" read=${toNumber} hint=${interval} />`}
-        ${
-          kind === "cron" &&
-          html`
+        ${kind === "cron" && html`
           <${Code} ...${own} label="Cron expression" />
           <${Code} place=${place.at("timezone")} label="Time zone" placeholder="UTC" />
-        `
-        }
-        ${
-          kind === "after" &&
-          html`
+        `}
+        ${kind === "after" && html`
           <${SourceChoice} place=${own.place} label="After" choose=${(name) => own.place.set(name)} />
-        `
-        }
+        `}
       <//>
       <${NextTimes} form=${form} />
     <//>
@@ -57,17 +51,7 @@ function NextTimes({ form: { source, stored, paused } }) {
   const { data, error } = useResource(`schedule ${asked}`, load, { mark: stored?.revision });
   const times = [data?.atOnce && "at once", ...(data?.next ?? []).map(moment)].filter(Boolean).slice(0, 3);
   const next = paused ? "It is paused, so it runs only by hand." : times.length > 0 && `Next: ${times.join(" · ")}`;
-  return html`
-    <div role="status">
-      ${
-        error
-          ? html`<p class="muted">${capital(error.problems[0].message)}</p>`
-          : data &&
-            html`
-        <p>${capital(data.text)}</p>
-        <p class="hint">${next}</p>
-      `
-      }
-    </div>
-  `;
+  const words = data && html`<p>${capital(data.text)}</p><p class="hint">${next}</p>`;
+  const refusal = error && html`<p class="muted">${capital(error.problems[0].message)}</p>`;
+  return html`<div role="status">${refusal || words}</div>`;
 }

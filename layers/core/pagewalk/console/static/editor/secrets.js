@@ -10,8 +10,8 @@ export const CATALOG_SECRET = "authHeaderValue";
 
 export const secretIn = (value) => (typeof value === "string" ? /^\$?\{secret:([^{}]+)\}$/.exec(value)?.[1] : null);
 
-function secretsIn(value) {
-  return [...JSON.stringify(value).matchAll(/\{secret:([\p{L}\p{N}_.@/-]+)\}/gu)].map((found) => found[1]);
+export function secretsIn(value) {
+  return [...JSON.stringify(value ?? null).matchAll(/\{secret:([\p{L}\p{N}_.@/-]+)\}/gu)].map((found) => found[1]);
 }
 
 export class Secrets {

@@ -6,6 +6,7 @@ import { Fold, Tabs } from "../ui/widgets.js";
 import { Grid, Group, Text } from "./controls.js";
 import { DestinationsSection } from "./destinations.js";
 import { ManifestText } from "./manifest-text.js";
+import { locate } from "./notes.js";
 import { CatalogSection, RequestSection } from "./request.js";
 import { RecordsSection } from "./rows.js";
 import { ScheduleSection } from "./schedule.js";
@@ -111,9 +112,9 @@ export function Sections({ form }) {
 }
 
 function mark(form, name) {
-  const notes = [...form.problems, ...form.findings].filter(({ section }) => section === name);
-  const unread = name === "Manifest" && form.manifest.typed?.error;
-  if (!notes.length && !unread && !(name === "Secrets" && form.secrets.missing.length)) return null;
-  const tone = unread || notes.some(({ level }) => level !== "warning") ? "bad" : "warn";
+  const all = [...form.problems, ...form.findings, ...locate(form.unreadable.map(({ path }) => ({ path })))];
+  const notes = all.filter(({ section }) => section === name);
+  if (!notes.length && !(name === "Secrets" && form.secrets.missing.length)) return null;
+  const tone = notes.some(({ level }) => level !== "warning") ? "bad" : "warn";
   return html`<span class="tally ${tone}">!<span class="unseen"> needs a look</span></span>`;
 }

@@ -64,12 +64,9 @@ export function Settings({ place, name, except = [], controls = {}, unfolded = f
     html`<${controls[setting.key] ?? Setting} key=${setting.key} place=${place} setting=${setting} />`;
   return html`
     <${Grid}>${all.filter((setting) => !rare.includes(setting)).map(draw)}<//>
-    ${
-      rare.length > 0 &&
-      html`
+    ${rare.length > 0 && html`
       <${Fold} title="More settings" inUse=${rare.some(isSet)}><${Grid}>${rare.map(draw)}<//><//>
-    `
-    }
+    `}
   `;
 }
 
@@ -101,13 +98,10 @@ export function Variant({ place, names, label, tag = "type", optional = false, s
     <${Group} place=${place}>
       <${Select} place=${written} label=${label} choices=${choices} value=${word} choose=${choose}
         hint=${forms[name]?.description} />
-      ${
-        name &&
-        html`
+      ${name && html`
         <${Settings} key=${name} place=${place} name=${name} />
         <${BasicPaste} place=${place} settings=${forms[name].settings} />
-      `
-      }
+      `}
     <//>
   `;
 }

@@ -10,9 +10,13 @@ const TABLE = "main .scroller:has(> .data)";
 class Address extends Store {
   path = null;
   view = {};
-  /** Asked before the path changes. The screen that sets it may keep the user where they are. */
+  /** Asked before the path changes. A screen sets it while it has edits that are not saved. */
   mayLeave = null;
   #left = new Map();
+
+  get unsaved() {
+    return Boolean(this.mayLeave);
+  }
 
   get href() {
     return hrefOf(this.path, this.view);

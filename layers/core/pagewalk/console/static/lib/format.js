@@ -13,6 +13,8 @@ const UNITS = [
 export const count = (number) => numbers.format(number);
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** One that opens with a setting's name, such as forEach.source, is left as it is. */
+export const sentence = (text) => (/^[a-z]+[.[A-Z]\w/.test(text) ? text : capital(text));
 
 export const runName = (run) => `Run ${parseInt(run, 10)}`;
 

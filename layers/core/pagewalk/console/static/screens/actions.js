@@ -1,5 +1,6 @@
 // What can be done to a source, from the list or from its own screen.
 
+import { address } from "../lib/address.js";
 import * as api from "../lib/api.js";
 import { plural } from "../lib/format.js";
 import { html } from "../lib/html.js";
@@ -33,7 +34,11 @@ export function SourceActions({ source, refresh, kind, onDeleted }) {
 /** It never turns into Cancel, which one press too many would then do. */
 export function MainButton({ source, refresh, kind }) {
   if (takesFiles(source)) return html`<${UploadButton} source=${source} refresh=${refresh} kind=${kind} />`;
-  const run = () => api.post(`/${source.id}/indexAll`).finally(refresh);
+  async function run() {
+    const text = "Your changes to its settings are not saved, so the run would not use them.";
+    if (address.unsaved && !(await confirmLoss("Run it as it was saved?", text, "Run it as saved"))) return;
+    await api.post(`/${source.id}/indexAll`).finally(refresh);
+  }
   return html`
     <${Button} kind=${kind} symbol="play" busy=${Boolean(source.status.run)} aria-label="Run now: ${source.name}"
       onClick=${run}>Run now<//>

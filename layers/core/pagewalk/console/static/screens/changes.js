@@ -68,14 +68,11 @@ function Log({ source, runs }) {
       <nav class="buttons" aria-label="Kinds of change">${[undefined, ...OPS].map(chip)}</nav>
       <${Loaded} resource=${pages} show=${table} />
     <//>
-    ${
-      later &&
-      html`
+    ${later && html`
       <${Notice} tone="plain" actions=${link("changes", { run: later }, "Show its changes")}>
         ${runName(later)} has changed the records since.
       <//>
-    `
-    }
+    `}
   `;
 }
 

@@ -73,14 +73,11 @@ function Facet({ name, values, size }) {
       <h3>${name}</h3>
       <ul>${shown.map(entry)}</ul>
       ${size > values.length && html`<p class="hint">The commonest ${shown.length} of ${count(size)} values.</p>`}
-      ${
-        (unfolded || shown.length < values.length) &&
-        html`
+      ${(unfolded || shown.length < values.length) && html`
         <${Button} kind="link" onClick=${() => setUnfolded(!unfolded)}>
           ${unfolded ? "Fewer" : `${values.length - shown.length} more`}
         <//>
-      `
-      }
+      `}
     </div>
   `;
 }

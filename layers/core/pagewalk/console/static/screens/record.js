@@ -3,7 +3,7 @@
 import { address } from "../lib/address.js";
 import * as api from "../lib/api.js";
 import { html, useState } from "../lib/html.js";
-import { isContainer, member } from "../lib/json.js";
+import { asText, isContainer, member } from "../lib/json.js";
 import { useGet, useResource } from "../lib/resource.js";
 import { linkTo, pathTo } from "../lib/source.js";
 import { Dialog } from "../ui/dialog.js";
@@ -34,19 +34,18 @@ export function RecordDialog({ source, id }) {
 }
 
 function Entry({ name, value = null, filterable }) {
-  const label = `Show the records with this ${name}`;
-  const link = html`
-    <a class="button quiet square" href=${filterLink(name, value, true)} aria-label=${label} title=${label}>
-      <${Icon} name="filter" />
-    </a>
-  `;
-  return html`
-    <dt>${name}</dt>
-    <dd>
-      <span><${Value} value=${value} whole /></span>
-      ${filterable && name !== "_id" && !isContainer(value) && link}
-    </dd>
-  `;
+  const listed = Array.isArray(value) && value.length > 0;
+  function part(each) {
+    const label = `Show the records with ${listed ? `${asText(each)} in` : "this"} ${name}`;
+    const href = filterLink(name, isContainer(each) ? null : each, true); // an empty list is no value
+    return html`
+      <span><${Value} value=${listed ? [each] : each} whole /></span>
+      ${filterable && name !== "_id" && html`
+        <a class="button quiet square" href=${href} aria-label=${label} title=${label}><${Icon} name="filter" /></a>
+      `}
+    `;
+  }
+  return html`<dt>${name}</dt><dd>${(listed ? value : [value]).map(part)}</dd>`;
 }
 
 function History({ source, id }) {

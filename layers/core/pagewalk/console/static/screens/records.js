@@ -28,14 +28,11 @@ export function Records({ source, refresh }) {
   const empty = pages.data?.total === 0;
   return html`
     ${asOf && pages.data && html`<${PastVersion} source=${source} refresh=${refresh} page=${pages.data} />`}
-    ${
-      outdated &&
-      html`
+    ${outdated && html`
       <${Notice} tone="plain" actions=${html`<${Button} onClick=${showLatest}>Show the latest<//>`}>
         A run has changed the records.
       <//>
-    `
-    }
+    `}
     ${
       empty
         ? html`<${NoRecords} source=${source} refresh=${refresh} />`

@@ -13,11 +13,12 @@ import { DropZone } from "./uploads.js";
 
 const AT_A_TIME = 30;
 const MOST = 1000;
+const RUN_ID = /\b0*(\d+)-\d{8}T\d{6}Z/g;
 const INSTANT = /\d{4}-\d\d-\d\dT[\d:]{8}Z/g;
 
 /** A message names the command line's options only in brackets. The times of a wait are put in the reader's zone. */
 function inWords({ message, finished, reason }) {
-  const words = message.replace(/ \(--[^)]*\)/g, "");
+  const words = message.replace(/ \(--[^)]*\)/g, "").replace(RUN_ID, "$1");
   return !finished || reason === "budget" ? words.replace(INSTANT, moment) : words;
 }
 
@@ -31,7 +32,7 @@ export function Runs({ source, refresh }) {
   return html`
     <dl class="facts">${Object.entries(FACTS).map(fact)}</dl>
     <p class="unseen" role="status">
-      ${run ? "A run is under way." : lastRun && `The last run was ${lastRun.status}.`}
+      ${run ? "A run is under way." : lastRun && `The last run: ${lastRun.status}.`}
     </p>
     ${run && html`<${Progress} ...${props} />`}
     ${advised && html`<${Advice} source=${source} report=${lastRun} withCause />`}

@@ -33,7 +33,7 @@ export function Source({ id, tab }) {
   useTitle(`${resource.data?.name ?? "Source"} · ${capital(tab)}`);
   const show = (source) => html`<${Page} source=${source} tab=${tab} refresh=${resource.refresh} />`;
   // Edits that are not saved stay on show, to be copied.
-  if (resource.error?.status !== 404 || address.mayLeave) return html`<${Loaded} resource=${resource} show=${show} />`;
+  if (resource.error?.status !== 404 || address.unsaved) return html`<${Loaded} resource=${resource} show=${show} />`;
   return html`
     <h1 class="unseen">Not found</h1>
     <${Empty} title="There is no such source" text="It may have been deleted.">

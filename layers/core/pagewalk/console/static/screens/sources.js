@@ -78,12 +78,9 @@ function List({ all, refresh }) {
         ? html`<${Table} sources=${found.slice(0, shown)} refresh=${refresh} />`
         : html`<p class="muted">No source fits. <a href="#/">Show them all</a></p>`
     }
-    ${
-      found.length > shown &&
-      html`
+    ${found.length > shown && html`
       <div class="buttons"><${Button} onClick=${more}>Show more of ${count(found.length)}<//></div>
-    `
-    }
+    `}
   `;
 }
 

@@ -116,14 +116,11 @@ function Records({ source }) {
   const { records, held, backfill } = source.status;
   return html`
     ${count(records)}${held > 0 && detail(`${count(held)} on hold`)}
-    ${
-      backfill &&
-      html`
+    ${backfill && html`
       <${Bar} label="Backfill" value=${backfill.progress} max=${1} />
       ${detail(`Backfill ${percent(backfill.progress)} done`)}
       ${detail(backfill.ends && html`Should end ${when(backfill.ends)}`)}
-    `
-    }
+    `}
   `;
 }
 
@@ -165,9 +162,10 @@ function Lag({ source }) {
   return worst ? html`<${Standing} ...${worst} />${detail(howFarBehind(worst))}` : none("None");
 }
 
-export function Standing({ status, rejected }) {
+export function Standing({ status, rejected, version }) {
   if (status === "retrying") return html`<${Badge} tone="bad">Failing<//>`;
   if (status !== "current") return html`<${Badge} tone="busy">Catching up<//>`;
+  if (!version) return html`<${Badge} tone="plain">Nothing to send yet<//>`;
   if (rejected) return html`<${Badge} tone="warn">${plural(rejected, "row")} refused<//>`;
   return html`<${Badge} tone="good">Up to date<//>`;
 }

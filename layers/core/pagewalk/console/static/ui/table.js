@@ -19,10 +19,10 @@ export function Value({ value, whole = false }) {
   return whole || text.length <= CELL_LENGTH ? text : `${text.slice(0, CELL_LENGTH)}…`;
 }
 
-/** `open(id)` gives the address of a record. A long id is cut on the screen only. */
+/** `open(id)` gives the address of a record. A long id is cut on the screen only, and at its start. */
 function RecordId({ id, open }) {
-  if (!open) return html`<span class="id" title=${id}>${id}</span>`;
-  return html`<a class="id" href=${open(id)} title=${id} aria-label="Open record ${id}">${id}</a>`;
+  if (!open) return html`<span class="id" title=${id}><bdi>${id}</bdi></span>`;
+  return html`<a class="id" href=${open(id)} title=${id} aria-label="Open record ${id}"><bdi>${id}</bdi></a>`;
 }
 
 export const ColumnName = ({ name, type }) => html`${name}${type && html`${" "}<span class="type">${type}</span>`}`;
@@ -62,15 +62,12 @@ export function ChangeTable({ label, place, changes, open, runLink, ids = true }
         ${change.before && ids && html`<${Name} ...${change} />`}
         <${change.before ? Differences : Summary} ...${change} most=${ids ? FIELDS_IN_A_SUMMARY : Infinity} />
       </td>
-      ${
-        runLink &&
-        html`
+      ${runLink && html`
         <td>
           <a href=${runLink(change.run)}>${runName(change.run)}</a>
           <span class="detail">${moment(change.time)}</span>
         </td>
-      `
-      }
+      `}
     </tr>
   `;
   const headings = ["Change", ids && "Record", "Values", runLink && "Run"].filter(Boolean);
@@ -90,7 +87,7 @@ function Name({ _id, record }) {
   return text && html`<p class="name clipped">${text.slice(0, CELL_LENGTH)}</p>`;
 }
 
-function Differences({ before, record }) {
+export function Differences({ before, record }) {
   const field = ([name, old]) => {
     const now = member(record, name);
     // Cut short, they might look the same.
@@ -106,7 +103,7 @@ function Differences({ before, record }) {
   };
   const fields = Object.entries(before);
   if (!fields.length) return html`<span class="muted">No value differs.</span>`;
-  return html`<dl>${fields.map(field)}</dl>`;
+  return html`<dl class="differences">${fields.map(field)}</dl>`;
 }
 
 function Summary({ op, record, most }) {
