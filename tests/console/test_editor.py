@@ -215,6 +215,7 @@ def test_a_catalog_url_with_a_secret_header(console, server, serve, expect):
     console.follow("Settings")
     console.press("Send")
     expect(console.page.get_by_role("group", name="Preview rows")).to_contain_text("Algebra")
+    expect(console.text("Nothing looks wrong")).to_be_visible()
     assert api.calls[0].headers["X-Key"] == "open-sesame"
 
 

@@ -85,6 +85,9 @@ def test_a_body_is_read_as_the_manifest_is(console, server, expect):
     for text, complaint in [('{"a": 1, "a": 2}', "twice"), ('{"from": {offset}}', "quotes")]:
         console.field("Body").fill(text)
         expect(console.field("Body")).to_have_accessible_description(re.compile(complaint))
+    for kind in ("raw", "", "json"):
+        console.field("Body type").select_option(kind)
+    expect(console.field("Body")).to_have_value(text)
     console.field("Body").fill("{a: 2,}")
     console.save()
     assert server.source("s")["jsonApiManifest"]["request"]["body"] == {"a": 2}
@@ -222,3 +225,13 @@ def test_a_run_or_a_change_of_kind_that_would_pass_over_settings_asks_first(cons
         expect(console.page.get_by_role("dialog", name=question)).to_be_visible()
         console.press("Cancel")
     assert (server.call("GET", f"/{source}/runs"), server.source("s")["jsonApiManifest"]["id"]) == ([], "id")
+
+
+def test_a_secret_that_someone_else_saved_is_not_overwritten_unasked(console, server, expect):
+    source = server.add("s", {**UNCALLED, "auth": BEARER}, jsonApiSecrets={"token": "hunter22"})
+    console.open(source)
+    console.tab("Auth")
+    console.field("Token").fill("mine-123")
+    server.call("PUT", f"/{source}", {**server.source("s"), "jsonApiSecrets": {"token": "theirs-123"}})
+    console.press("Save")
+    expect(console.page.get_by_role("dialog", name="Overwrite their changes?")).to_be_visible()

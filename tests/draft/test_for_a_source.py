@@ -99,7 +99,7 @@ def test_only_what_a_draft_decides_is_replaced(engine):
     assert drafted.manifest.items() >= kept.items() and drafted.manifest["paging"].items() >= limits.items()
     assert drafted.manifest["request"]["timeout"] == 5
     assert drafted.replaced == ["request.url", "paging.mode", "paging.cursorPath", "fields"]
-    assert "never uses {item}" in said(drafted) and "changes is kept" in said(drafted)
+    assert "never uses {item}" in said(drafted) and "changes is set" in said(drafted)
 
 
 def test_what_is_kept_and_cannot_be_saved_is_told(engine):

@@ -188,6 +188,7 @@ TODAY = {"params": {"day": "{today}"}}
         (manifest(TODAY), "swept"),
         (manifest(TODAY, incremental={"expiry": "P1D"}), None),
         (manifest(TODAY, id="id", changes={"path": "at"}), None),
+        (manifest(id="id", changes={"path": "at"}), "fetches everything"),
         (manifest({"params": "s={offset.timestamp}"}), "1970"),
         (manifest({"params": "p={page}"}), "only the first page"),
         (manifest(paging={"nextPath": "next"}), "no effect"),

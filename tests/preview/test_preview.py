@@ -131,8 +131,28 @@ def test_a_rotated_refresh_token_is_kept_under_the_lease(engine):
     with locked(engine.backend, saved, None), pytest.raises(Conflict):
         look(engine, manifest, saved=saved)
     assert [page.token for page in look(engine, manifest, saved=saved).pages] == ["new", "cached"]
+    calls = len(engine.api.calls)
+    for keys, given in [({}, {"r": "another-account"}), ({"clientId": "mistyped"}, {})]:
+        with pytest.raises(Refused, match="Save this source"):
+            look(engine, paged(auth={"type": "oauth2", **grant, **keys}), secrets=given, saved=saved)
+    assert len(engine.api.calls) == calls
+    assert "credentials themselves were not tried" in said(look(engine, manifest, saved=saved))
     engine.clock.sleep(7200)
     expect(engine.run(manifest, secrets), status="complete", records=25)
+
+
+@pytest.mark.parametrize(
+    ("keys", "path"),
+    [
+        ({"expand": {"path": "line"}}, "expand.path"),
+        ({"changes": {"path": "at"}}, "changes"),
+        ({"expand": {"path": "lines"}}, None),
+    ],
+)
+def test_a_setting_that_has_no_effect_is_pointed_at(engine, keys, path):
+    records = [{"id": 1, "at": "2026-01-01T00:00:00Z", "lines": [{"n": 1}]}, {"id": 2, "at": "2026-01-01T00:00:00Z"}]
+    findings = look(engine, single(**keys), lambda call: records).findings
+    assert [finding.path for finding in findings if finding.level == "warning"] == ([path] if path else [])
 
 
 def test_a_child_is_previewed_with_its_parents_first_record(engine):

@@ -22,7 +22,10 @@ PASTED_INSTEAD = (
     "The source's auth is kept, but the draft was made with the pasted credential. Take out one of the two."
 )
 NOT_USED = "The source's credentials were not used: "
-ELSEWHERE = "they go only to the origin that they were given for, and this address is at another."
+ELSEWHERE = (
+    "they go only to the origin that they were given for, and this address is at another. "
+    "To use them there, first put it in request.url and give them again."
+)
 
 
 def sketch_for(backend: Backend, pasted: Pasted, base: BaseSource) -> tuple[Sketch, dict[str, str]]:

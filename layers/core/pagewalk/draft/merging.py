@@ -20,10 +20,6 @@ USERS_OWN = {
     "flatten": ("depth", "arrays", "dates", "description"),
 }
 UNSET: tuple[Any, ...] = (None, "", [], {})
-NO_FILTER = (
-    "changes is kept, but the request has no {offset.timestamp}, so every walk fetches everything. "
-    "Put it in the API's filter."
-)
 
 
 def merge(base: BaseSource, drafted: Json, is_explored: bool) -> Json:
@@ -62,10 +58,6 @@ def notes_on(merged: Json) -> Iterator[str]:
         yield from (f"This is kept, and must be mended before a save. {problem}." for problem in refusal.problems)
     with suppress(ValueError):
         manifest = Manifest.model_validate(merged)
-        changes = manifest.changes
-        has_own_way = manifest.windows or manifest.is_newest_first or (changes and changes.token_path)
-        if changes and not (has_own_way or manifest.uses("offset.timestamp")):
-            yield NO_FILTER
         if not manifest.windows or manifest.uses("window.start"):  # or else it has no calendar to check
             yield from checks.warnings(manifest)
 

@@ -32,7 +32,16 @@ def warnings(manifest: Manifest) -> list[str]:
 
 
 def placed_warnings(manifest: Manifest) -> list[Problem]:
-    return [*_paging_warnings(manifest), *_sweep_warnings(manifest), *_credential_warnings(manifest)]
+    kinds = (_paging_warnings, _changes_warnings, _sweep_warnings, _credential_warnings)
+    return [warning for kind in kinds for warning in kind(manifest)]
+
+
+def _changes_warnings(manifest: Manifest) -> Iterator[Problem]:
+    changes = manifest.changes
+    has_own_way = manifest.windows or manifest.is_newest_first or (changes and changes.token_path)
+    if changes and not (has_own_way or any(map(manifest.uses, ("offset.timestamp", *MOVING)))):
+        cause = "changes is set, but the request has no {offset.timestamp}, so every walk fetches everything."
+        yield Problem("changes", f"{cause} Put it in the API's filter.")
 
 
 def _one_feed(manifest: Manifest) -> Iterator[Problem]:

@@ -19,6 +19,7 @@ from pagewalk.client.page_reader import PageReader
 from pagewalk.errors import CallFailed, NoParent, Refused, TooLarge
 from pagewalk.expressions.dates import iso, iso_text
 from pagewalk.expressions.numbers import exact
+from pagewalk.expressions.paths import exists
 from pagewalk.http.retry import Tries, Wait
 from pagewalk.manifest.model import Manifest
 from pagewalk.paging.reply import Reply
@@ -46,6 +47,7 @@ PAGES = 2
 ROWS = 20
 MAX_FINDING = 1500  # characters; one may end with a dropped value
 MAX_SHOWN = 200_000  # bytes of the reply, and about as many of rows
+NO_LOGIN = "The token of an earlier login still holds, so the credentials themselves were not tried."
 NOTHING_LEFT = "The saved offset is past the last window, so the next run makes no call."
 
 
@@ -72,8 +74,14 @@ def preview(backend: Backend, unsaved: UnsavedSource, stored: SavedSource | None
         result.failed_call = FailedCall(**failed[0].model_dump(), status=failed[1])
     if sample.replies:
         _show_reply(result, [reply.data for reply in sample.replies], manifest)
-    first, blank = next(iter(sample.replies), None), _blank(sample, mapper.columns)
+    first = next(iter(sample.replies), None)
+    blank = [] if unsaved.source.catalog_url else _blank(sample, mapper.columns)  # most catalogs fill few fields
     result.findings[:0] = findings_in(reader, first, sample.tallies, blank, sample.has_list)
+    if manifest.expand and sample.rows and sample.has_list and not sample.expands:
+        message = f"No record has anything at {manifest.expand.path!r}, so nothing is expanded. Check that path."
+        result.findings.append(Finding(level="warning", path="expand.path", message=message))
+    if result.pages and result.pages[0].token == "cached":
+        result.findings.append(Finding(level="note", path="auth", message=NO_LOGIN))
     result.findings.sort(key=lambda finding: ("error", "warning", "note").index(finding.level))
     for finding in result.findings:
         finding.message = caller.redactor.text(finding.message)[:MAX_FINDING]
@@ -90,6 +98,7 @@ class _Sample:
         self.result = Preview()
         self.replies: list[Reply] = []
         self.has_list = True  # unless the first reply shows that the records path misses it
+        self.expands = False  # some record has what `expand.path` leads to
         self.fetch_failed = False
         self.tallies: list[Tally] = []
         self.rows: dict[str, Cells] = {}  # the first few
@@ -122,6 +131,8 @@ class _Sample:
         self.has_list &= bool(self.tallies) or not non_answers.is_envelope(
             self._reader.manifest, taken.found, reply.data
         )
+        if expand := self._reader.manifest.expand:
+            self.expands |= any(exists(expand.path, record) for record in taken.records.values)
         for rows in self._mapper.map(taken.records, taken.scope, tally := taken.tally):
             self._keep(row for row in rows if isinstance(row, Row))
         self._reader.step_past(taken)

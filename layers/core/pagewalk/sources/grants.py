@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pagewalk.auth.base import Auth
 from pagewalk.auth.rotation import Grant, endpoint_of
 from pagewalk.backends.ports import Backend, Item, Stale, Write
-from pagewalk.errors import CallFailed
+from pagewalk.errors import CallFailed, PagewalkError
 from pagewalk.expressions.placeholders import Values
 from pagewalk.sources import registry, token_secrets
 from pagewalk.sources.token_secrets import Place, TokenSecrets
@@ -52,6 +52,14 @@ class History(BaseModel):
 
 def given_grant(auth: Auth | None, secrets: Mapping[str, str]) -> Grant | None:
     return auth.grant(Values(secrets=secrets)) if auth else None
+
+
+def given_to(backend: Backend, source_id: str) -> Grant | None:
+    """The one that the source was saved with."""
+    with suppress(PagewalkError, ValueError):  # a secret cannot be had, or a newer release saved it
+        stored = registry.get(backend.table, source_id)
+        return given_grant(stored.source.auth, registry.secrets_of(backend, stored))
+    return None
 
 
 def saved_grant(item: Item | None) -> SavedGrant:

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from pagewalk.auth.rotation import Grant
 from pagewalk.backends.ports import Backend, Stale, Write
 from pagewalk.errors import PagewalkError, Unreadable
-from pagewalk.sources import registry
 from pagewalk.sources import state as states
-from pagewalk.sources.grants import GRANTS, HISTORIES, History, SavedGrant, given_grant, history_in, saved_grant
+from pagewalk.sources.grants import GRANTS, HISTORIES, History, SavedGrant, given_to, history_in, saved_grant
 from pagewalk.sources.state import State
 from pagewalk.sources.token_secrets import Place, TokenSecrets
 
@@ -60,7 +59,7 @@ def bequeath(backend: Backend, source_id: str) -> None:
     """Before a source is deleted, while its secrets can still tell its issuer: a sibling may not have run yet."""
     with suppress(PagewalkError):  # it is gone already, or is being deleted because it cannot be read
         if own := old_tokens(backend, states.load(backend.table, source_id)):
-            grant = own.grant_like(_given_to(backend, source_id)) or Grant(own.issuer, own.originals[-1])
+            grant = own.grant_like(given_to(backend, source_id)) or Grant(own.issuer, own.originals[-1])
             save_grant(backend, grant, own)
 
 
@@ -70,14 +69,7 @@ def _others(backend: Backend, grant: Grant) -> list[OldTokens]:
         with suppress(Unreadable):
             old = old_tokens(backend, state) if state.token_version and state.purge_at is None else None
             if old and old.originals[-1] == grant.original:
-                theirs = old.grant_like(_given_to(backend, state.id)) or old.grant_like(grant)
+                theirs = old.grant_like(given_to(backend, state.id)) or old.grant_like(grant)
                 if theirs and theirs.key == grant.key:
                     found.append(old)
     return found
-
-
-def _given_to(backend: Backend, source_id: str) -> Grant | None:
-    with suppress(PagewalkError, ValueError):  # a secret cannot be had, or a newer release saved it
-        stored = registry.get(backend.table, source_id)
-        return given_grant(stored.source.auth, registry.secrets_of(backend, stored))
-    return None

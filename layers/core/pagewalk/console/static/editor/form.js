@@ -76,7 +76,9 @@ class Form extends Store {
   follow(latest) {
     if (this.paused === latest.enabled) this.update({ paused: !latest.enabled });
     const differs = !sameSettings(latest, this.stored) || `${latest.secretNames}` !== `${this.stored.secretNames}`;
-    if (differs && !this.saving && !this.dirty) this.open(latest);
+    if (this.saving || this.dirty) return;
+    if (differs) this.open(latest);
+    else this.stored = latest;
   }
 
   update(members) {

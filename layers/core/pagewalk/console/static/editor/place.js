@@ -59,10 +59,13 @@ export class Place {
    * `next(earlier)` gives the new value, from what was set aside for that kind, if anything.
    */
   switchKind(from, to, next) {
-    const { aside, secrets } = this.form;
-    aside.set(`${this.path}.${from}`, this.value);
+    const { aside, secrets, typed, unreadable } = this.form;
+    const unread = unreadable.filter(({ path }) => isWithin(path, this.path)).map((place) => place.typed);
+    aside.set(`${this.path}.${from}`, { value: this.value, unread });
+    const earlier = aside.get(`${this.path}.${to}`);
     this.forgetTyping();
-    secrets.droppingUnused(() => this.set(next(aside.get(`${this.path}.${to}`))));
+    secrets.droppingUnused(() => this.set(next(earlier?.value)));
+    for (const entry of earlier?.unread ?? []) typed.set(entry.place.path, { ...entry, pending: false });
   }
 
   append(item) {

@@ -36,7 +36,7 @@ export class Preview {
   }
 
   pathOf(finding) {
-    return sourcePath(finding.path, this.form.mode === "catalog");
+    return finding.path && sourcePath(finding.path, this.form.mode === "catalog");
   }
 
   cancel() {
@@ -68,7 +68,7 @@ export class Preview {
     const read = (text) => (text ? parse(text) : undefined);
     this.result = { ...result, reply: read(result.reply), replyTypes: read(result.replyTypes) };
     this.#tried = tried;
-    const marked = result.findings.filter(({ path, level }) => path && level !== "note");
+    const marked = result.findings.filter((finding) => this.pathOf(finding) && finding.level !== "note");
     form.update({ findings: locate(marked.map((finding) => ({ ...finding, path: this.pathOf(finding) }))) });
     const [gravest] = form.findings;
     // Someone who is working in the text is left there.
@@ -105,11 +105,7 @@ export function PreviewCard({ form }) {
   const idle = "Send fetches up to two pages and publishes nothing. Its calls count against the budget.";
   return html`
     <${Card} title="Preview" kind="preview" note=${html`<span role="status">${words}</span>`} actions=${actions}>
-      ${
-        result
-          ? html`<${Result} form=${form} ...${result} />`
-          : html`<${Empty} title="Nothing sent yet" text=${idle} />`
-      }
+      ${result ? html`<${Result} form=${form} ...${result} />` : html`<${Empty} title="No preview yet" text=${idle} />`}
     <//>
   `;
 }
@@ -137,7 +133,7 @@ function Findings({ form, findings, estimate }) {
   function finding(each) {
     const show = () => void showSetting(form, form.preview.pathOf(each));
     const cause =
-      each.path &&
+      form.preview.pathOf(each) &&
       html`<${Button} kind="link" aria-label="Go to ${each.path}" onClick=${show}><code>${each.path}</code><//>`;
     return html`<${Notice} tone=${TONES[each.level]}>${cause} ${each.message}<//>`;
   }

@@ -17,7 +17,17 @@ const BODIES = {
   multipart: "Form data (multipart)",
 };
 const DRAWN_HERE = ["method", "url", "readOnly", "params", "headers", "bodyType", "contentType", "body"];
-const PLACEHOLDERS = ["{page}", "{offset}", "{size}", "{cursor}", "{secret:NAME}", "{now}", "{today:yyyy-MM-dd}"];
+const PLACEHOLDERS = [
+  "{page}",
+  "{offset}",
+  "{size}",
+  "{cursor}",
+  "{offset.timestamp}",
+  "{item}",
+  "{secret:NAME}",
+  "{now}",
+  "{today:yyyy-MM-dd}",
+];
 
 export function RequestBar({ form }) {
   const isCatalog = form.mode === "catalog";

@@ -15,7 +15,8 @@ export function SaveBar({ form, refresh }) {
   const { dirty, stored } = form;
   const problems = [...form.problems, ...form.unreadable];
   const state = dirty ? "Unsaved changes" : stored ? "All changes are saved" : "Not saved yet";
-  const refusal = problems.length > 0 && `${problems.length === 1 ? "One setting needs" : "Some settings need"} a fix`;
+  const fix = `${problems.length === 1 ? "One setting needs" : "Some settings need"} a fix`;
+  const refusal = problems.length > 0 && (problems.every(({ anchor }) => anchor === "") ? "That was refused" : fix);
   async function discard() {
     if (!(await confirmDiscard())) return;
     form.open(stored);
@@ -69,8 +70,10 @@ function create(form, body) {
 
 async function update(form, body) {
   const latest = await loadSource(body.id);
-  if (!sameSettings(latest, form.stored)) {
-    const text = "Someone else saved this source after you opened it. Saving yours undoes their changes.";
+  // Secrets cannot be compared, so any save since may have set the same one.
+  const clash = (body.jsonApiSecrets || body.authHeaderValue) && latest.revision !== form.stored.revision;
+  if (clash || !sameSettings(latest, form.stored)) {
+    const text = "Someone else saved this source after you opened it. Saving yours may undo their changes.";
     if (!(await confirmLoss("Overwrite their changes?", text, "Overwrite"))) return null;
   }
   return api.replace(latest, { ...body, enabled: latest.enabled });

@@ -29,10 +29,11 @@ export const sameSettings = (a, b) => asText(settingsOf(a)) === asText(settingsO
 export const pathTo = (id, tab) => `/sources/${id}/${tab}`;
 export const linkTo = (id, tab, view) => hrefOf(pathTo(id, tab), view);
 
-/** Where a key of the manifest is in the source. A Catalog URL has a few of them, under other names. */
+/** Where a key of the manifest is in the source. A Catalog URL has only a few, under other names. */
 export function sourcePath(key, isCatalog) {
   if (!isCatalog) return `jsonApiManifest.${key}`;
-  return { "paging.trustEnd": "trustEnd", auth: "authHeaderName" }[key] ?? "catalogUrl";
+  if (/^(auth|request\.headers)/.test(key)) return "authHeaderName";
+  return { "paging.trustEnd": "trustEnd", "request.url": "catalogUrl", request: "catalogUrl" }[key];
 }
 
 /** Milliseconds until a status is worth loading again. */

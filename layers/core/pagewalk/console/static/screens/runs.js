@@ -76,7 +76,9 @@ function Backfill({ progress, ends }) {
 
 function settingLink(source, { setting }) {
   if (!setting) return null;
-  const href = linkTo(source.id, "settings", { setting: sourcePath(setting, !source.manifest) });
+  const path = sourcePath(setting, !source.manifest);
+  if (!path) return html`<span class="hint">Only a source of the kind API has that setting.</span>`;
+  const href = linkTo(source.id, "settings", { setting: path });
   return html`<a class="button" href=${href}>Go to <code>${setting}</code></a>`;
 }
 
