@@ -41,7 +41,7 @@ export function ManifestText({ form }) {
   return html`
     <div class="field manifest-text" data-path=${manifest.path}>
       <label class="label" for=${manifest.id}>Manifest text</label>
-      <p class="hint">JSON or JSON5. The other sections follow it, and it them.</p>
+      <p class="hint">JSON or JSON5. Edit here or in the other sections.</p>
       <div class="numbered">
         <pre aria-hidden="true">${lines.map(number)}</pre>
         <textarea class="code" ...${PLAIN} id=${manifest.id} wrap="off" rows=${lines.length + 1} value=${text}
