@@ -151,8 +151,8 @@ def without_key(text: str, data: Any) -> Any:
             return {**node, key: left}
         return {name: value for name, value in node.items() if name != key}
 
-    keys, beyond = keys_of(text), steps_of(text)[len(keys_of(text)) :]
-    is_whole = all(step.kind == "elements" for step in beyond)  # as in tags[]
+    keys = keys_of(text)
+    is_whole = all(step.kind == "elements" for step in steps_of(text)[len(keys) :])  # as in tags[]
     return prune(keys, data) if keys and is_whole else data
 
 

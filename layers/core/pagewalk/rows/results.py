@@ -52,19 +52,20 @@ class Tally:
     duplicate_items: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     lacking: Counter[str] = field(default_factory=Counter)  # by mandatory field, the records with no value in it
-    warnings: list[str] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)  # by warning, the path of the key that it concerns
     cut_short: bool = False
     times: list[float] = field(default_factory=list)  # of the records' last changes, in order
     likeness: list[int] = field(default_factory=list)  # see ids.likeness
 
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.settings)
+
     def warn(self, *warnings: str, about: str) -> None:
-        self.warnings += [warning for warning in warnings if warning not in self.warnings]
         self.settings |= dict.fromkeys(warnings, about)
 
     def mask(self, masked: Callable[[str], str]) -> None:
-        self.settings = {masked(warning): self.settings[warning] for warning in self.warnings}
-        self.warnings = list(self.settings)
+        self.settings = {masked(warning): setting for warning, setting in self.settings.items()}
 
 
 class Coverage(BaseModel, defer_build=True):

@@ -40,9 +40,8 @@ def outlook(backend: Backend, stored: SavedSource, state: State) -> tuple[float,
     if pace.progress >= 1:
         return None
     is_stuck = run.cancelled if run else bool(state.last and state.last.status == "failed")
-    return pace.progress, _end(
-        backend, stored, state, pace
-    ) if pace.gained > 0 and pace.calls and not is_stuck else None
+    can_tell = pace.gained > 0 and pace.calls and not is_stuck
+    return pace.progress, _end(backend, stored, state, pace) if can_tell else None
 
 
 def _before(state: State, manifest_digest: str) -> Pace:

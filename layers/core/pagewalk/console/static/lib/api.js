@@ -36,6 +36,17 @@ export function search(query = {}) {
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
+/** A page of changes may end early, with each run or when its time is up. This asks until it has `query.limit`. */
+export async function getChanges(path, query) {
+  const changes = [];
+  let page = { next: query.cursor };
+  do {
+    page = await get(path, { ...query, cursor: page.next, limit: query.limit - changes.length });
+    changes.push(...page.changes);
+  } while (page.next && changes.length < query.limit);
+  return { ...page, changes };
+}
+
 /** Also gives the warning that the reply may carry. */
 export async function getWithWarning(path) {
   const reply = await exchange("GET", path);

@@ -16,7 +16,8 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 /** One that opens with a setting's name, such as forEach.source, is left as it is. */
 export const sentence = (text) => (/^[a-z]+[.[A-Z]\w/.test(text) ? text : capital(text));
 
-export const runName = (run) => `Run ${parseInt(run, 10)}`;
+export const runNumber = (run) => parseInt(run, 10);
+export const runName = (run) => `Run ${runNumber(run)}`;
 
 /** Never rounded to all or to nothing. */
 export function percent(share) {

@@ -37,7 +37,7 @@ export function MainButton({ source, refresh, kind }) {
   async function run() {
     const text = "Your changes to its settings are not saved, so the run would not use them.";
     if (address.unsaved && !(await confirmLoss("Run it as it was saved?", text, "Run it as saved"))) return;
-    await api.post(`/${source.id}/indexAll`).finally(refresh);
+    await startRun(source).finally(refresh);
   }
   return html`
     <${Button} kind=${kind} symbol="play" busy=${Boolean(source.status.run)} aria-label="Run now: ${source.name}"
@@ -46,15 +46,14 @@ export function MainButton({ source, refresh, kind }) {
 }
 
 const skipsSome = ({ manifest }) => Boolean(manifest?.changes || manifest?.forEach?.onlyChanged);
-const runInFull = ({ id }) => api.post(`/${id}/indexAll`, undefined, { query: { full: true } });
+const startRun = ({ id }, query) => api.post(`/${id}/indexAll`, undefined, { query });
+const runInFull = (source) => startRun(source, { full: true });
 
-async function force({ id }) {
+async function force(source) {
   const text =
     "A forced run publishes what the API now gives, even if that blanks a column or removes most of the rows. " +
     "Destinations follow it.";
-  if (await confirmLoss("Force a run?", text, "Force a run")) {
-    await api.post(`/${id}/indexAll`, undefined, { query: { force: true } });
-  }
+  if (await confirmLoss("Force a run?", text, "Force a run")) await startRun(source, { force: true });
 }
 
 export async function cancel({ id }) {
@@ -85,6 +84,6 @@ export async function carryOutRemovals({ id, status }) {
     `Pagewalk walks the API again. Of the ${plural(status.held, "record")} on hold, it removes those that it ` +
     `still does not find, and no others. Destinations lose them too.`;
   if (await confirmLoss("Carry out the removals?", text, "Walk and remove")) {
-    await api.post(`/${id}/indexAll`, undefined, { query: { forceHeld: status.lastRun.run } });
+    await startRun({ id }, { forceHeld: status.lastRun.run });
   }
 }

@@ -37,7 +37,7 @@ export function Changes({ source }) {
 
 function Log({ source, runs }) {
   const { run, since, op } = address.view;
-  const pages = usePage(`/${source.id}/changes`, { run, since, op }, loadPage);
+  const pages = usePage(`/${source.id}/changes`, { run, since, op }, api.getChanges);
   const covered = runs.filter((report) => (run ? report.run === run : report.run > since));
   const known = runs.some((report) => report.run === (run ?? since));
   const total = (op) => known && covered.reduce((sum, report) => sum + size(report, op), 0);
@@ -90,16 +90,4 @@ function RunChoice({ runs, known }) {
       </optgroup>
     </select>
   `;
-}
-
-/** The API ends a page with each run, so one page here may take several. */
-async function loadPage(path, query) {
-  const changes = [];
-  let next = query.cursor;
-  do {
-    const page = await api.get(path, { ...query, cursor: next, limit: query.limit - changes.length });
-    changes.push(...page.changes);
-    next = page.next;
-  } while (next && changes.length < query.limit);
-  return { changes, next };
 }

@@ -1,6 +1,6 @@
 // Added, updated and removed records, run by run.
 
-import { count, runName } from "../lib/format.js";
+import { count, runName, runNumber } from "../lib/format.js";
 import { html } from "../lib/html.js";
 
 const SERIES = ["added", "updated", "removed"];
@@ -32,7 +32,7 @@ export function Chart({ reports }) {
       return html`<rect class=${name} x="${x}%" y="${90 - size}%" width="${slot * 0.22}%" height="${size}%" />`;
     };
     const words = SERIES.map((name) => `${count(report[name])} ${name}`).join(", ");
-    const label = at % every === 0 && html`<text x="${(at + 0.5) * slot}%" y="100%">${parseInt(report.run, 10)}</text>`;
+    const label = at % every === 0 && html`<text x="${(at + 0.5) * slot}%" y="100%">${runNumber(report.run)}</text>`;
     return html`<g><title>${runName(report.run)}: ${words}</title>${SERIES.map(bar)}${label}</g>`;
   };
 

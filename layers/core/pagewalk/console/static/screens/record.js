@@ -50,7 +50,8 @@ function Entry({ name, value = null, filterable }) {
 
 function History({ source, id }) {
   const [wanted, setWanted] = useState(AT_A_TIME);
-  const history = useResource(`history ${source.id} ${wanted} ${id}`, () => loadHistory(source.id, id, wanted));
+  const load = () => api.getChanges(`/${source.id}/history`, { recordId: id, limit: wanted });
+  const history = useResource(`history ${source.id} ${wanted} ${id}`, load);
   const runLink = (run) => linkTo(source.id, "changes", { run });
   const older = html`
     <${Button} kind="small" busy=${history.stale} onClick=${() => setWanted(wanted * 2)}>Show older<//>
@@ -65,15 +66,4 @@ function History({ source, id }) {
     ${cut && html`<p class="hint">Earlier changes are no longer kept.</p>`}
   `;
   return html`<${Loaded} resource=${history} show=${show} />`;
-}
-
-/** A page may end early, with more to come. */
-async function loadHistory(sourceId, recordId, wanted) {
-  const changes = [];
-  let page = {};
-  do {
-    page = await api.get(`/${sourceId}/history`, { recordId, cursor: page.next, limit: wanted - changes.length });
-    changes.push(...page.changes);
-  } while (page.next && changes.length < wanted);
-  return { ...page, changes };
 }

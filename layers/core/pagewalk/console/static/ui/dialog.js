@@ -28,11 +28,10 @@ export function Dialog({ title, wide, dismissable = true, buttons, onClose, chil
   `;
 }
 
-export const Dismiss = (props) =>
-  html`<${Button} onClick=${({ target }) => target.closest("dialog").close()} ...${props} />`;
+const Dismiss = (props) => html`<${Button} onClick=${({ target }) => target.closest("dialog").close()} ...${props} />`;
 
 /** Shows the dialog that `draw(onClose)` gives, and resolves to its answer. */
-export function open(draw) {
+function open(draw) {
   const holder = document.body.appendChild(document.createElement("div"));
   return new Promise((resolve) => {
     function onClose(answer) {

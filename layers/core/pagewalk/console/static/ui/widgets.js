@@ -54,15 +54,12 @@ export const Empty = ({ title, text, children }) => html`
   </div>
 `;
 
-export const Loading = ({ children = "Loading…" }) =>
-  html`<p class="loading" role="status"><span class="spinner" />${children}</p>`;
-
 /** `show(data)` draws a resource. What was loaded stays on show when a later load fails. */
 export function Loaded({ resource: { data, error, refresh }, show, otherwise }) {
   const actions = html`${otherwise}<${Button} onClick=${refresh}>Try again<//>`;
   return html`
     ${error && html`<${Notice} tone="bad" actions=${actions}>${error.message}<//>`}
-    ${data ? show(data) : !error && html`<${Loading} />`}
+    ${data ? show(data) : !error && html`<p class="loading" role="status"><span class="spinner" />Loading…</p>`}
   `;
 }
 
